@@ -1,0 +1,1 @@
+"""Speed, memory and quality against other libraries. Run `python -m benchmarks --help`."""

@@ -1,0 +1,52 @@
+"""Runs the suites in one process and prints a Markdown table for each.
+
+A suite is a module of `benchmarks.suites` with `run(scale)`, which checks that the answers agree
+and yields rows.
+"""
+
+import argparse
+import os
+import pkgutil
+import platform
+import sys
+from importlib import import_module, metadata
+
+from benchmarks import suites
+
+PACKAGES = [
+    "numpy",
+    "numba",
+    "polars",
+    "scikit-learn",
+    "scikit-learn-intelex",
+    "lightgbm",
+    "glum",
+    "pycontree",
+]
+
+
+def main():
+    names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suite", nargs="*", help=f"any of {', '.join(names)}; all by default")
+    parser.add_argument("--scale", type=float, default=1.0, help="share of the rows, for a trial")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suite) - set(names):
+        parser.error(f"no suite is named {', '.join(sorted(unknown))}")
+
+    versions = ", ".join(f"{name} {metadata.version(name)}" for name in PACKAGES)
+    print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {versions}")
+    missed = 0
+    for name in arguments.suite or names:
+        print(f"\n## {name}\n\n| Work | Against | foldwise | Theirs | Result | Target |")
+        print("|---|---|--:|--:|--:|---|")
+        for row in import_module(f"benchmarks.suites.{name}").run(arguments.scale):
+            missed += row.met is False
+            target = row.target + (", missed" if row.met is False else "")
+            cells = row.work, row.against, row.ours, row.theirs, row.result, target
+            print(f"| {' | '.join(cells)} |", flush=True)
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

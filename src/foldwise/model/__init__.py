@@ -1,0 +1,1 @@
+"""A deployable model: schema, encoding, predictor and decision rule."""

@@ -1,0 +1,1 @@
+"""Cross-validated search over an estimator's parameters."""
