@@ -1,0 +1,254 @@
+"""Divides a search into jobs, and runs one job: the same code on a thread, process or worker."""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+from sklearn import get_config
+from sklearn.utils import get_tags
+
+from foldwise.paths import Candidate, Fold, Path, Predictions, Searchable
+from foldwise.runtime.blas import serial_blas
+from foldwise.runtime.threads import Cancelled, map_threads, raise_if_cancelled
+from foldwise.search.refits import (
+    Refit,
+    Stage,
+    configured,
+    foreign_code,
+    group_by_earlier_steps,
+    last_step_prefix,
+    split_params,
+)
+from foldwise.search.rows import stack, take
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Examiner(Protocol[T_co]):
+    """Turns what a job produces into its results. `seconds` is the time that the fit took."""
+
+    @property
+    def forgiving(self) -> bool:
+        """Whether a failed fit goes to `failure`, rather than ending the search."""
+
+    def batch(self, fold: Fold, predictions: Predictions, seconds: float) -> T_co | None:
+        """Judge a shortcut's batch, or answer None to have its candidates refitted."""
+
+    def refit(self, fold: Fold, refit: Refit, seconds: float) -> T_co:
+        """Judge one fitted candidate."""
+
+    def failure(self, position: int, error: Exception, seconds: float) -> T_co:
+        """Record a candidate whose fit raised."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """Candidates that share work on one fold."""
+
+    fold: int
+    group: Sequence[int]
+
+
+def offers_path(estimator: Any) -> bool:
+    """Whether the estimator follows the search protocol."""
+    return isinstance(estimator, Searchable)
+
+
+class Plan(Generic[T]):
+    """A search's jobs. It pickles without the data, which each call is given."""
+
+    def __init__(
+        self,
+        estimator: Any,
+        candidates: Sequence[Candidate],
+        fit_params: Mapping[str, Any],
+        examiner: Examiner[T],
+        *,
+        shortcut: bool = True,
+    ) -> None:
+        self.estimator = estimator
+        self.candidates = candidates
+        self.fit_params = fit_params
+        self.examiner = examiner
+        self.shortcut = shortcut
+        self.config = get_config()
+        self.prefix = last_step_prefix(estimator) or ""
+        if any("steps" in candidate for candidate in candidates) or not all(
+            "__" in name for name in fit_params
+        ):
+            self.prefix = ""
+        self.cancelled = False
+        self._lock = threading.Lock()
+        self._paths: list[Path | None] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock(), _paths=[])
+
+    @property
+    def native(self) -> bool:
+        """Whether the fitting is done by an estimator of ours, which frees the GIL."""
+        if not self.prefix:
+            return offers_path(self.estimator)
+        name, last = self.estimator.steps[-1]
+        return all(offers_path(candidate.get(name, last)) for candidate in self.candidates)
+
+    def path(self, X: Any, y: Any) -> Path | None:
+        """The estimator's work for all folds. Each process does it once, which spares sending it."""
+        with self._lock:
+            if not self._paths:
+                self._paths.append(
+                    self._offered_path(self.estimator, X, y, self.candidates, self.fit_params)
+                )
+            return self._paths[0]
+
+    def groups(self, X: Any, y: Any) -> Sequence[Sequence[int]]:
+        """The candidates' positions, split into the groups that share work on a fold."""
+        if self.prefix:
+            return group_by_earlier_steps(self.candidates, self.prefix)
+        if (path := self.path(X, y)) is not None:
+            return path.groups
+        return [[position] for position in range(len(self.candidates))]
+
+    def run(self, X: Any, y: Any, fold: Fold, group: Sequence[int]) -> list[T]:
+        """The results of one job, in a fixed order."""
+        self._raise_if_cancelled()
+        with serial_blas():
+            if self.prefix:
+                return self._run_pipeline(X, y, fold, group)
+            results: list[T] = []
+            if (path := self.path(X, y)) is not None:
+                results, group = self._follow(path.predict(group, fold), fold, group)
+            return results + [self._refit_whole(X, y, fold, position) for position in group]
+
+    def _raise_if_cancelled(self) -> None:
+        raise_if_cancelled()
+        if self.cancelled:
+            raise Cancelled
+
+    def _offered_path(
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        candidates: Sequence[Candidate],
+        fit_params: Mapping[str, Any],
+    ) -> Path | None:
+        if not (self.shortcut and offers_path(estimator)) or set(fit_params) - {"sample_weight"}:
+            return None
+        try:
+            return estimator._search_path(X, y, candidates, **fit_params)
+        except (ValueError, TypeError):
+            if not self.examiner.forgiving:
+                raise
+            return None  # Refits show which candidates are at fault.
+
+    def _follow(
+        self, batches: Iterator[Predictions], fold: Fold, group: Sequence[int]
+    ) -> tuple[list[T], list[int]]:
+        """Judge a path's batches. Also returns the candidates that are left to refit."""
+        results = []
+        answered: set[int] = set()
+        while True:
+            self._raise_if_cancelled()
+            start = perf_counter()
+            try:
+                predictions = next(batches, None)
+            except (ValueError, TypeError):
+                if not self.examiner.forgiving:
+                    raise
+                predictions = None
+            if predictions is None:
+                return results, [position for position in group if position not in answered]
+            judged = self.examiner.batch(fold, predictions, perf_counter() - start)
+            if judged is not None:
+                results.append(judged)
+                answered.update(predictions.candidates)
+
+    def _refit_whole(self, X: Any, y: Any, fold: Fold, position: int) -> T:
+        with foreign_code(self.config):
+            model = configured(self.estimator, self.candidates[position])
+            stage = Stage(model, "", X, y, self.fit_params, fold)
+            return self._refit(stage, position, model, shared_seconds=0.0)
+
+    def _refit(self, stage: Stage, position: int, model: Any, shared_seconds: float) -> T:
+        self._raise_if_cancelled()
+        start = perf_counter() - shared_seconds
+        try:
+            refit = stage.refit(position, model)
+        except Exception as error:
+            if not self.examiner.forgiving:
+                raise
+            return self.examiner.failure(position, error, perf_counter() - start)
+        return self.examiner.refit(stage.fold, refit, perf_counter() - start)
+
+    def _run_pipeline(self, X: Any, y: Any, fold: Fold, group: Sequence[int]) -> list[T]:
+        earlier = split_params(self.candidates[group[0]], self.prefix)[0]
+        own = {at: split_params(self.candidates[at], self.prefix)[1] for at in group}
+        start = perf_counter()
+        with foreign_code(self.config):
+            pipeline = configured(self.estimator, earlier)
+            try:
+                stage = Stage(pipeline, self.prefix, X, y, self.fit_params, fold)
+            except Exception as error:
+                if not self.examiner.forgiving:
+                    raise
+                seconds = (perf_counter() - start) / len(group)
+                return [self.examiner.failure(position, error, seconds) for position in group]
+            seconds = (perf_counter() - start) / len(group)
+            results, left = self._follow_last_step(stage, y, own)
+
+        def refit(position: int) -> T:
+            with foreign_code(self.config):
+                model = configured(stage.estimator, own[position])
+                return self._refit(stage, position, model, seconds)
+
+        return results + map_threads(refit, left)
+
+    def _follow_last_step(
+        self, stage: Stage, y: Any, own: Mapping[int, Candidate]
+    ) -> tuple[list[T], list[int]]:
+        """The last step's shortcut, on the transformed training rows with the test rows below."""
+        positions = list(own)
+        fold = stage.fold
+        if not (self.shortcut and offers_path(stage.estimator)) or stage.pairwise:
+            return [], positions
+        try:
+            X = stack(stage.X_train, stage.X_test)
+        except Exception:  # Each refit meets this again, where it counts as a failure to score.
+            return [], positions
+        if X is None or get_tags(stage.estimator).input_tags.pairwise:
+            return [], positions
+        fit_params = dict(stage.fit_params)
+        if np.ndim(weights := fit_params.get("sample_weight")) == 1:
+            fit_params["sample_weight"] = np.concatenate([weights, np.ones(len(fold.test))])
+        y = take(y, np.concatenate([fold.train, fold.test]))
+        path = self._offered_path(stage.estimator, X, y, list(own.values()), fit_params)
+        if path is None:
+            return [], positions
+        rows = np.arange(len(fold.train) + len(fold.test))
+        stacked = Fold(rows[: len(fold.train)], rows[len(fold.train) :])
+
+        def follow(group: Sequence[int]) -> tuple[list[T], list[int]]:
+            batches = (_renumbered(batch, positions) for batch in path.predict(group, stacked))
+            return self._follow(batches, fold, [positions[at] for at in group])
+
+        parts = map_threads(follow, path.groups)
+        return (
+            [result for results, _ in parts for result in results],
+            [position for _, left in parts for position in left],
+        )
+
+
+def _renumbered(batch: Predictions, positions: Sequence[int]) -> Predictions:
+    return replace(
+        batch,
+        candidates=[positions[at] for at in batch.candidates],
+        unconverged=[positions[at] for at in batch.unconverged],
+    )

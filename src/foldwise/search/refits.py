@@ -1,0 +1,155 @@
+"""Fits candidates one by one on a fold, sharing the earlier steps of a Pipeline between them."""
+
+import copy
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import config_context, get_config
+from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from threadpoolctl import ThreadpoolController
+
+from foldwise.paths import Candidate, Fold, Predictions
+from foldwise.search.convergence import watch_convergence
+from foldwise.search.rows import count_rows, take, take_pairs, take_params
+
+RESPONSES = ("predict", "predict_proba", "decision_function")
+
+
+def configured(estimator: Any, candidate: Candidate) -> Any:
+    """An unfitted copy with the candidate's parameters, which are copied too."""
+    twin = clone(estimator)
+    return twin.set_params(**clone(dict(candidate), safe=False)) if candidate else twin
+
+
+def last_step_prefix(estimator: Any) -> str | None:
+    """`"name__"` of the last step, for a Pipeline that can be taken apart. Otherwise None."""
+    # A subclass may resample rows, and routed metadata does not follow the steps' names.
+    plain = type(estimator) is Pipeline and not get_config()["enable_metadata_routing"]
+    if plain and estimator.steps and estimator.transform_input is None:
+        return f"{estimator.steps[-1][0]}__"
+    return None
+
+
+def split_params(params: Mapping[str, Any], prefix: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those without the prefix, and those with it, less the prefix."""
+    earlier = {name: value for name, value in params.items() if not name.startswith(prefix)}
+    last = {name.removeprefix(prefix): params[name] for name in params if name not in earlier}
+    return earlier, last
+
+
+def group_by_earlier_steps(candidates: Sequence[Candidate], prefix: str) -> list[list[int]]:
+    """Group the candidates that differ only in parameters of the last step."""
+    groups: dict[tuple[Any, ...], list[int]] = {}
+    for position, candidate in enumerate(candidates):
+        # Objects are told apart by identity, since two that print alike may differ.
+        key = tuple(
+            (name, type(value), value if np.isscalar(value) else id(value))
+            for name, value in sorted(split_params(candidate, prefix)[0].items())
+        )
+        groups.setdefault(key, []).append(position)
+    return list(groups.values())
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+@contextmanager
+def foreign_code(config: Mapping[str, Any]) -> Iterator[None]:
+    """Give this thread the caller's scikit-learn settings, and one OpenMP thread of its own."""
+    with config_context(**config), _openmp().limit(limits=1):
+        yield
+
+
+class Stage:
+    """A fold's rows as the estimator under search gets them: after a Pipeline's earlier steps.
+
+    `prefix` is empty when the estimator is fitted whole.
+    """
+
+    def __init__(
+        self, estimator: Any, prefix: str, X: Any, y: Any, fit_params: Mapping[str, Any], fold: Fold
+    ) -> None:
+        self.prefix, self.X, self.fold = prefix, X, fold
+        self.pairwise = get_tags(estimator).input_tags.pairwise
+        self.X_train, self.y_train = self.rows(fold.train), take(y, fold.train)
+        params = take_params(fit_params, count_rows(X), fold.train)
+        earlier_params, self.fit_params = split_params(params, prefix)
+        self.pipeline = estimator if prefix else None
+        self.estimator = estimator.steps[-1][1] if prefix else estimator
+        self.earlier = estimator[:-1] if prefix and len(estimator) > 1 else None
+        if self.earlier is not None:
+            self.X_train = self.earlier.fit_transform(self.X_train, self.y_train, **earlier_params)
+
+    def rows(self, rows: Any) -> Any:
+        """Rows of the input, as the whole estimator takes them."""
+        return take_pairs(self.X, rows, self.fold.train) if self.pairwise else take(self.X, rows)
+
+    @cached_property
+    def X_test(self) -> Any:
+        """The test rows, as the last step takes them."""
+        rows = self.rows(self.fold.test)
+        return rows if self.earlier is None else self.earlier.transform(rows)
+
+    def refit(self, position: int, model: Any) -> "Refit":
+        """Fit `model`, a configured copy of `estimator`, on the training rows."""
+        data = [self.X_train] if self.y_train is None else [self.X_train, self.y_train]
+        with watch_convergence() as complaints:
+            model.fit(*map(self.unshared, data), **self.fit_params)
+        return Refit(position, model, self, converged=not complaints)
+
+    def unshared(self, data: Any) -> Any:
+        """A copy where candidates share the rows, since an estimator may overwrite its input."""
+        if not self.prefix:
+            return data
+        return data.copy() if sparse.issparse(data) else copy.copy(data)
+
+
+@dataclass(frozen=True)
+class Refit:
+    """One candidate, fitted on one fold."""
+
+    position: int
+    last_step: Any
+    stage: Stage
+    converged: bool
+
+    @property
+    def model(self) -> Any:
+        """The whole fitted estimator."""
+        if self.stage.pipeline is None:
+            return self.last_step
+        pipeline = copy.copy(self.stage.pipeline)
+        earlier = [] if self.stage.earlier is None else self.stage.earlier.steps
+        pipeline.steps = [*earlier, (pipeline.steps[-1][0], self.last_step)]
+        return pipeline
+
+    def predictions(self, responses: Collection[str] = RESPONSES) -> Predictions:
+        """A batch of one, with those of the `responses` that the model has. The rest are blank."""
+        model, stage = self.last_step, self.stage
+        answers = {
+            name: np.asarray(getattr(model, name)(stage.unshared(stage.X_test)))[np.newaxis]
+            for name in responses
+            if hasattr(model, name)
+        }
+        classes = np.asarray(model.classes_) if is_classifier(model) else None
+        predicted = answers.get("predict")
+        if predicted is None:
+            predicted = np.zeros((1, len(stage.fold.test)), np.intp)
+        elif classes is not None:
+            order = np.argsort(classes)
+            predicted = order[np.searchsorted(classes, predicted, sorter=order)]
+        scores = [
+            answers[name].astype(np.float64, copy=False) if name in answers else None
+            for name in RESPONSES[1:]
+        ]
+        unconverged = () if self.converged else (self.position,)
+        return Predictions([self.position], classes, predicted, *scores, None, unconverged)
