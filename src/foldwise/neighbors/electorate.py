@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from foldwise.arrays import Floats, Indices
-from foldwise.neighbors.index import METRICS, Index
+from foldwise.neighbors.index import ALGORITHMS, METRICS, Index
 from foldwise.neighbors.voting import WEIGHTINGS, Ballots, vote
 
 
@@ -51,7 +51,7 @@ class Electorate:
             raise ValueError(f"the weighting {self.weighting!r} is unknown")
         if self.metric not in METRICS or not 0 < self.p < math.inf:
             raise ValueError(f"the metric {self.metric!r} with p = {self.p} is unknown")
-        if self.algorithm not in ("auto", "brute", "kd_tree", "ball_tree") or self.leaf_size < 1:
+        if self.algorithm not in ALGORITHMS or self.leaf_size < 1:
             raise ValueError("the index's algorithm or leaf size is unknown")
 
 

@@ -32,6 +32,7 @@ _ORDERS = {
     "hamming": 0.0,
 }
 METRICS = ("minkowski", *_ORDERS)
+ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
 
 # Distances are equal if they differ by less than this share, as 0.3 - 0.2 and 0.2 - 0.1 do.
 TIE = 1e-12
@@ -141,14 +142,14 @@ class Index:
 
     def _build(self, algorithm: str, leaf_size: int) -> Any:
         """scikit-learn's index, or None where comparing with every point is quicker or safer."""
-        if len(self.points) < 64 or not self._within_range(self.points):
+        if len(self.points) < 64 or 0 < self._order < 1 or not self._within_range(self.points):
             return None
         named = {0.0: "hamming", math.inf: "chebyshev"}.get(self._order)
-        if self._order < 1:
-            algorithm = "brute"  # A k-d tree takes neither Hamming's distance nor such an order.
+        if named == "hamming" and algorithm == "kd_tree":  # Which does not take that metric.
+            algorithm = "ball_tree"
         index = NearestNeighbors(algorithm=algorithm, leaf_size=leaf_size, n_jobs=1)
         index.set_params(**({"metric": named} if named else {"p": self._order}))
-        return None if 0 < self._order < 1 else index.fit(self.points - self._centre)
+        return index.fit(self.points - self._centre)
 
     def _within_range(self, X: Floats) -> bool:
         """Whether the index can raise these rows' differences to its power without overflow."""

@@ -33,16 +33,22 @@ class Kernel:
     degree: int
     coef0: float
 
+    @property
+    def positive_definite(self) -> bool:
+        """Whether the dual problem is convex, so that every start leads to the same machine."""
+        return self.name != "sigmoid" and not (self.name == "poly" and self.coef0 < 0)
+
     def apply(self, pairings: Floats) -> Floats:
-        """Turn a contiguous array of pairings into kernel values, overwriting it."""
+        """Turn a contiguous array of pairings into kernel values, in place."""
         if self.name == "rbf":
             _gaussian(pairings.reshape(-1), float(self.gamma))
         elif self.name in ("poly", "sigmoid"):
             pairings *= self.gamma
             pairings += self.coef0
             if self.name == "sigmoid":
-                return np.tanh(pairings, out=pairings)
-            return _power(pairings, self.degree)
+                np.tanh(pairings, out=pairings)
+            else:
+                pairings[:] = _power(pairings, self.degree)
         return pairings
 
 
@@ -64,13 +70,15 @@ class Points:
     def take(self, rows: Indices | slice) -> "Points":
         return replace(self, left=self.left[rows], right=self.right[rows])
 
-    def pairings(self, rows: Indices | slice, other: "Points", columns: Indices | slice) -> Floats:
-        """A new array that pairs some of these rows with some of `other`'s."""
+    def pairings(
+        self, rows: Indices | slice, other: "Points", columns: slice, out: Floats | None = None
+    ) -> Floats:
+        """Pair some of these rows with some of `other`'s."""
         if not self.subtract:
-            return self.left[rows] @ other.right[columns].T
+            return np.matmul(self.left[rows], other.right[columns].T, out=out)
         from scipy.spatial.distance import cdist  # Slow to import, and seldom needed.
 
-        return cdist(self.left[rows], other.right[columns], "sqeuclidean")
+        return cdist(self.left[rows], other.right[columns], "sqeuclidean", out=out)
 
 
 def centre_of(X: Floats) -> Floats:
