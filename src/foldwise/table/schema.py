@@ -1,0 +1,198 @@
+"""What a model remembers about its table, as plain data for model.json."""
+
+import math
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from foldwise.table.options import DateOrder, DecimalMark, Task
+
+Label: TypeAlias = bool | int | float | str
+DatePart: TypeAlias = Literal["year", "month", "day", "weekday", "hour"]
+
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+# Where the profile of a number column keeps its quantiles.
+SHARES = (0.0, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.98, 0.99, 1.0)
+
+
+class NumberFormat(Struct, frozen=True):
+    """How the training table wrote a column's numbers."""
+
+    plain: bool = True  # Every filled cell was a bare number, which SQL's CAST can read.
+    decimal: DecimalMark = "."  # The other mark, spaces and apostrophes group thousands.
+    percent: bool = False  # Some cells ended in %, which divides by 100.
+    signs: tuple[str, ...] = ()  # Currency signs, dropped; in lower case.
+    unit: str = ""  # A word after every number, dropped; in lower case.
+
+
+class DateFormat(Struct, frozen=True):
+    """How the training table wrote a column's dates."""
+
+    order: DateOrder | None = None  # For 03/04/2025; None if no cell had that form.
+    # strptime patterns of the cells, the commonest first; () if the source held real dates.
+    patterns: tuple[str, ...] = ()
+
+
+class NumberProfile(Struct, frozen=True):
+    """The spread of a number column in training, for the guards on a new file."""
+
+    quantiles: tuple[float, ...]  # At `SHARES`; the first and last are the exact extremes.
+    at_most: tuple[float, ...]  # The share of values at or below each quantile.
+    sizes: tuple[float, ...]  # Quantiles of |value| without the zeros; () if all are zero.
+    nonzero: int
+    whole: bool
+    two_valued: bool
+
+
+class Level(Struct, frozen=True):
+    """A level or a class: its usual spelling, the raw cells that meant it, and their count."""
+
+    name: str
+    spellings: tuple[str, ...]
+    count: int
+
+
+class Column(Struct, frozen=True, omit_defaults=True):
+    """A column that the model uses. Each kind fills only its own fields."""
+
+    name: str
+    kind: Literal["number", "category", "date"]
+    missing: int = 0  # Blank or unreadable cells in training.
+
+    number: NumberFormat | None = None
+    profile: NumberProfile | None = None
+
+    levels: tuple[Level, ...] = ()  # A cell becomes its level's position; unseen ones are blank.
+    pooled: tuple[Level, ...] = ()  # Rare levels, which share the position `len(levels)`.
+    ordered: bool = False
+    yes_no: bool = False  # The levels are (no, yes), and any spelling of those matches.
+    exact: bool = False  # Letter case matters.
+
+    date: DateFormat | None = None
+    parts: tuple[DatePart, ...] = ()
+
+    @property
+    def level_names(self) -> tuple[str, ...]:
+        """One name per position, that of the pool last."""
+        names = tuple(level.name for level in self.levels)
+        if not self.pooled:
+            return names
+        pool = "(other)"
+        while pool in names:
+            pool = f"({pool})"
+        return (*names, pool)
+
+    @property
+    def features(self) -> tuple["Feature", ...]:
+        if self.kind == "date":
+            return tuple(
+                Feature(
+                    f"{self.name} ({part})",
+                    self.name,
+                    WEEKDAYS if part == "weekday" else None,
+                    date_part=part,
+                )
+                for part in self.parts
+            )
+        levels = self.level_names if self.kind == "category" else None
+        return (Feature(self.name, self.name, levels, self.ordered),)
+
+
+class Feature(Struct, frozen=True):
+    """A column of the model's matrix. With `levels`, its values are positions among them."""
+
+    name: str
+    column: str
+    levels: tuple[str, ...] | None = None
+    ordered: bool = False
+    date_part: DatePart | None = None
+
+
+class Target(Struct, frozen=True):
+    """The outcome. `labels` and `levels` have one entry per class, and none for regression."""
+
+    name: str
+    task: Task
+    labels: tuple[Label, ...] = ()
+    levels: tuple[Level, ...] = ()
+    yes_no: bool = False
+    exact: bool = False
+    number: NumberFormat | None = None  # Set if the column held numbers.
+
+
+class Schema(Struct, frozen=True):
+    """The used columns in the table's order, the ID columns and the target."""
+
+    columns: tuple[Column, ...]
+    target: Target
+    ids: tuple[str, ...] = ()
+    rows: int = 0
+    missing: tuple[str, ...] = ()  # The values given to --missing.
+    header: bool = True
+    names: tuple[str, ...] = ()  # Every column of the training table, used or not.
+    weight: str | None = None
+    group: str | None = None
+    time: str | None = None
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        """One entry per column of the model's matrix."""
+        return tuple(feature for column in self.columns for feature in column.features)
+
+    def validate(self) -> None:
+        """Raise ValueError for anything that reading a table by this schema could trip over."""
+        names = [*(column.name for column in self.columns), *self.ids, self.target.name]
+        _require(bool(self.columns), "it has no columns")
+        _require(_distinct(names) and _distinct(self.names), "a column is named twice")
+        _require(set(names) <= set(self.names), "it uses a column that the table did not have")
+        _require(self.rows > 0, "it was learned from no rows")
+        for column in self.columns:
+            _require(
+                0 <= column.missing < self.rows and _is_whole(column),
+                f'column "{column.name}" is not a complete {column.kind} column',
+            )
+        _require(_distinct(feature.name for feature in self.features), "a feature is named twice")
+        target, classes = self.target, len(self.target.labels)
+        _require(
+            classes == len(target.levels)
+            and (classes >= 2 if target.task == "classification" else classes == 0)
+            and (classes == 2 or not target.yes_no)
+            and _distinct(target.labels)
+            and len({type(label) for label in target.labels}) <= 1,
+            "the target's labels do not suit its task",
+        )
+
+
+def _is_whole(column: Column) -> bool:
+    if column.kind == "date":
+        return column.date is not None and bool(column.parts)
+    if column.kind == "category":
+        levels = column.levels + column.pooled
+        return (
+            bool(column.levels)
+            and _distinct(level.name for level in levels)
+            and all(0 <= level.count < 2**53 for level in levels)
+            and any(level.count for level in levels)
+            and (len(levels) == 2 or not column.yes_no)
+        )
+    profile = column.profile
+    return (
+        column.number is not None
+        and profile is not None
+        and len(profile.quantiles) == len(profile.at_most) == len(SHARES)
+        and len(profile.sizes) in (0, len(SHARES))
+        and all(map(math.isfinite, profile.quantiles + profile.at_most + profile.sizes))
+        and all(size > 0 for size in profile.sizes)
+        and 0 <= profile.nonzero < 2**53
+    )
+
+
+def _distinct(values: Iterable[object]) -> bool:
+    listed = list(values)
+    return len(set(listed)) == len(listed)
+
+
+def _require(holds: bool, fault: str) -> None:
+    if not holds:
+        raise ValueError(f"the schema is damaged: {fault}")
