@@ -1,1 +1,90 @@
-"""Metrics, their intervals, and decision rules."""
+"""Metrics, curves and confidence intervals.
+
+The public names are those in `__all__`. They load on first use, because scoring a file with a
+saved model needs the decision rule from this package, but not scikit-learn, SciPy or Numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from foldwise.metrics.public.areas import average_precision_score, ks_statistic, roc_auc_score
+    from foldwise.metrics.public.curves import (
+        calibration_curve,
+        gain_curve,
+        lift_curve,
+        precision_recall_curve,
+        roc_curve,
+    )
+    from foldwise.metrics.public.losses import (
+        brier_score_loss,
+        log_loss,
+        mean_absolute_error,
+        r2_score,
+        root_mean_squared_error,
+    )
+    from foldwise.metrics.public.rates import (
+        accuracy_score,
+        balanced_accuracy_score,
+        confusion_matrix,
+        f1_score,
+        false_negative_rate,
+        false_positive_rate,
+        fbeta_score,
+        matthews_corrcoef,
+        negative_predictive_value,
+        precision_score,
+        recall_score,
+        specificity_score,
+    )
+    from foldwise.metrics.public.uncertainty import (
+        metric_interval,
+        roc_auc_interval,
+        roc_auc_test,
+        wilson_interval,
+    )
+
+__all__ = [
+    "accuracy_score",
+    "average_precision_score",
+    "balanced_accuracy_score",
+    "brier_score_loss",
+    "calibration_curve",
+    "confusion_matrix",
+    "f1_score",
+    "false_negative_rate",
+    "false_positive_rate",
+    "fbeta_score",
+    "gain_curve",
+    "ks_statistic",
+    "lift_curve",
+    "log_loss",
+    "matthews_corrcoef",
+    "mean_absolute_error",
+    "metric_interval",
+    "negative_predictive_value",
+    "precision_recall_curve",
+    "precision_score",
+    "r2_score",
+    "recall_score",
+    "roc_auc_interval",
+    "roc_auc_score",
+    "roc_auc_test",
+    "roc_curve",
+    "root_mean_squared_error",
+    "specificity_score",
+    "wilson_interval",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'foldwise.metrics' has no attribute {name!r}")
+    for home in ("areas", "curves", "losses", "rates", "uncertainty"):
+        public = vars(import_module(f"{__name__}.public.{home}"))
+        globals().update({known: public[known] for known in __all__ if known in public})
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -8,10 +8,9 @@ from typing import Literal, TypeAlias
 import msgspec
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Mask
 from foldwise.metrics import delong, intervals
 from foldwise.metrics.bootstrap import RESAMPLES, ResampledTally, Resamples
-from foldwise.metrics.confusion import RATES
 from foldwise.metrics.registry import METRICS, Metric, Undefined, metric_named
 from foldwise.metrics.rows import ScoredRows
 from foldwise.metrics.tally import RowTally
@@ -20,6 +19,18 @@ Method: TypeAlias = Literal["delong", "wilson", "bootstrap", "group-bootstrap", 
 
 _ENOUGH_ROWS = 50
 _ENOUGH_GROUPS = 30
+_ENOUGH_MISRANKED = 5  # An AUC's variance is learned from the rows that are out of order.
+_ROUNDING = 1e-13
+
+# A rate of two classes is a share of the rows whose truth, or decision, is or is not positive.
+_SHARE_OF = {
+    "precision": ("decided", True),
+    "recall": ("truth", True),
+    "false_negative_rate": ("truth", True),
+    "specificity": ("truth", False),
+    "false_positive_rate": ("truth", False),
+    "negative_predictive_value": ("decided", False),
+}
 
 
 class Estimate(msgspec.Struct, frozen=True):
@@ -75,22 +86,27 @@ def difference(
         return value
     if isinstance(rival, Undefined):
         return rival
-    gap = value - rival
     method: Method
-    if one.fewest_units < 2:
-        return Undefined("metrics.too-few-to-compare")
     if one.suits_delong(metric):
         pair = (sample.tally.ranking(first.positive) for sample in (one, other))
         error = math.sqrt(delong.difference_variance(*pair))
         method, units = "delong", None
     else:
         other.resamples = one.resamples
-        gaps = one.deviations(metric) - other.deviations(metric)
-        error = float(np.nanstd(gaps, ddof=1))
+        gaps = _defined(one.deviations(metric) - other.deviations(metric))
+        if len(gaps) < 2 or one.resamples.n_units < 2 or one.rests_on_one_row(metric):
+            return Undefined("metrics.too-few-to-compare")
+        error = float(gaps.std(ddof=1))
         method, units = one.bootstrap_method, one.resamples.n_units
+    gap = value - rival
     half = intervals.critical_value(level, units) * error
-    p_value = math.erfc(abs(gap) / error / math.sqrt(2)) if error else float(gap == 0)
-    return Difference(gap, gap - half, gap + half, error, p_value, method)
+    return Difference(
+        gap, gap - half, gap + half, error, intervals.p_value(gap, error, units), method
+    )
+
+
+def _defined(values: Floats) -> Floats:
+    return values[~np.isnan(values)]
 
 
 class _Sample:
@@ -114,15 +130,24 @@ class _Sample:
         return ResampledTally(self.tally, self.resamples)
 
     @cached_property
-    def fewest_units(self) -> float:
-        return (
-            float(np.bincount(self.rows.truth)[np.bincount(self.rows.truth) > 0].min())
-            if self.rows.n_classes
-            else len(self.rows.truth)
-        )
+    def class_members(self) -> list[Mask]:
+        """Which rows are in each class that has any. A regression counts as one class."""
+        members = [self.rows.truth == position for position in range(self.rows.n_classes)]
+        return [mask for mask in members if mask.any()] or [np.ones(len(self.rows.truth), np.bool_)]
+
+    @cached_property
+    def smallest_class(self) -> float:
+        return min(self._effective_rows(mask) for mask in self.class_members)
+
+    def rests_on_one_row(self, metric: Metric) -> bool:
+        """Whether a class of one row takes part in every comparison, so that no spread shows."""
+        if metric.needs != "scores" or len(self.class_members) > 2:
+            return False
+        return min(map(np.count_nonzero, self.class_members)) < 2
 
     def suits_delong(self, metric: Metric) -> bool:
-        return metric.name == "roc_auc" and self.plain and self.rows.n_classes == 2
+        binary_auc = metric.name == "roc_auc" and self.rows.n_classes == 2
+        return binary_auc and self.plain and not self.rests_on_one_row(metric)
 
     def deviations(self, metric: Metric) -> Floats:
         """Each resample's value less the sample's, which cancels what binning does to both."""
@@ -133,9 +158,99 @@ class _Sample:
         value = metric.read(self.tally)
         if isinstance(value, Undefined):
             return value
-        z = intervals.critical_value(self.level)
-        if self.suits_delong(metric) and 0 < value < 1 and self.fewest_units > 1:
+        trials = self._trials(metric)
+        if trials is not None and self.plain:
+            ends = intervals.wilson(value, int(np.count_nonzero(trials)), self._z())
+            return Estimate(value, *ends, "wilson")
+        ends, method = self._from_spread(metric, value, trials)
+        if ends[1] - ends[0] <= _ROUNDING * abs(value):
+            return Estimate(
+                value, *self._bound(metric, value, trials), "bound", "metrics.no-spread"
+            )
+        return Estimate(value, *ends, method, self._caveat(metric, value))
+
+    def _z(self, n_units: int | None = None) -> float:
+        return intervals.critical_value(self.level, n_units)
+
+    def _trials(self, metric: Metric) -> Mask | None:
+        """The rows that the metric is a plain share of, if it is one."""
+        rows = self.rows
+        if metric.name == "accuracy":
+            return np.ones(len(rows.truth), np.bool_)
+        if rows.n_classes != 2 or metric.name not in _SHARE_OF:
+            return None
+        column, positive = _SHARE_OF[metric.name]
+        return (getattr(rows, column) == rows.positive) == positive
+
+    def _from_spread(
+        self, metric: Metric, value: float, trials: Mask | None
+    ) -> tuple[tuple[float, float], Method]:
+        """The interval that the sample's own variation gives. It may have no width."""
+        if self.suits_delong(metric):
             error = math.sqrt(delong.auc_variance(self.tally.ranking(self.rows.positive)))
-            return Estimate(value, *intervals.on_logit_scale(value, error, z), "delong")
-        low, high = intervals.percentiles(value + np.nan_to_num(self.deviations(metric)), z)
-        return Estimate(value, low, high, self.bootstrap_method)
+            return intervals.within(metric.range, value, self._z() * error), "delong"
+        method, n_units = self.bootstrap_method, self.resamples.n_units
+        deviations = _defined(self.deviations(metric))
+        if len(deviations) < 2 or n_units < 2 or self.rests_on_one_row(metric):
+            return (value, value), method
+        z, error = self._z(n_units), float(deviations.std(ddof=1))
+        if error <= _ROUNDING * abs(value):
+            return (value, value), method
+        if metric.name == "ks":
+            return intervals.of_a_maximum(value, deviations, z), method
+        if trials is not None:
+            # Wilson's interval on as many independent rows as would vary this much.
+            size = min(value * (1 - value) / error**2, self._effective_rows(trials))
+            return (intervals.wilson(value, size, z) if size > 0 else (value, value)), method
+        return intervals.within(self._range(metric), value, z * error), method
+
+    def _range(self, metric: Metric) -> tuple[float, float]:
+        if metric.name == "cost" and self.rows.costs is not None:
+            return float(self.rows.costs.min()), float(self.rows.costs.max())
+        return (0.0, 1.0) if metric.name == "brier" and self.rows.n_classes == 2 else metric.range
+
+    def _bound(self, metric: Metric, value: float, trials: Mask | None) -> tuple[float, float]:
+        """The interval of a sample that shows no variation, such as a perfect one.
+
+        n units can miss a kind of row that makes up z² / (n + z²) of the population, which is
+        Wilson's bound for none in n. Those rows might score anywhere in the metric's range, or
+        where that has no end, as badly as a guess.
+        """
+        everyone = np.ones(len(self.rows.truth), np.bool_)
+        if trials is None and metric.name in ("cost", "log_loss", "brier"):
+            trials = everyone
+        members = self.class_members if trials is None else [trials]
+        size = min(self._effective_rows(mask, by_group=True) for mask in members)
+        unseen = intervals.wilson(0.0, size, self._z())[1]
+        low, high = self._range(metric)
+        if metric.name == "log_loss":
+            high = value + math.log(self.rows.n_classes)
+        elif metric.name == "r2":
+            low = value - 1
+        elif metric.name in ("rmse", "mae"):
+            high = value + (math.sqrt(self.tally.variance()[0]) or value)
+        if metric.name == "rmse":
+            return value * math.sqrt(1 - unseen), math.sqrt(
+                value**2 + unseen * (high**2 - value**2)
+            )
+        return value - unseen * (value - low), value + unseen * (high - value)
+
+    def _effective_rows(self, chosen: Mask, *, by_group: bool = False) -> float:
+        """Kish's (sum w)² / sum w²: how many equal rows, or equal groups, these are worth."""
+        rows = self.rows
+        weights = None if rows.weights is None else rows.weights[chosen]
+        if by_group and rows.groups is not None:
+            weights = np.bincount(np.unique(rows.groups[chosen], return_inverse=True)[1], weights)
+        if weights is None:
+            return int(np.count_nonzero(chosen))
+        weights = weights / weights.max()
+        return float(weights.sum() ** 2 / (weights**2).sum())
+
+    def _caveat(self, metric: Metric, value: float) -> str | None:
+        if self.rows.groups is not None and self.resamples.n_units < _ENOUGH_GROUPS:
+            return "metrics.few-groups"
+        if self.smallest_class < _ENOUGH_ROWS:
+            return "metrics.few-rows" if self.rows.n_classes else "metrics.few-values"
+        if metric.name == "roc_auc" and self.smallest_class * (1 - value) < _ENOUGH_MISRANKED:
+            return "metrics.auc-near-one"
+        return None

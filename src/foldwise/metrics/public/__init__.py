@@ -1,0 +1,1 @@
+"""The functions that `foldwise.metrics` exports: they check input, then call the cores."""

@@ -1,0 +1,110 @@
+"""How far probabilities, or a regression's values, are from the truth."""
+
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Floats
+from foldwise.errors import InputError, listing
+from foldwise.inputs import check_choice, row_weights
+from foldwise.metrics.public import arguments
+from foldwise.metrics.registry import METRICS, Undefined
+from foldwise.metrics.rows import ScoredRows
+from foldwise.metrics.tally import RowTally
+
+
+def probability_rows(
+    truth: arguments.Labels, y_proba: Any, labels: Any, pos_label: Any, weights: Floats | None
+) -> ScoredRows:
+    """One column is the probability of `pos_label`, or else of the greater class."""
+    table = arguments.probabilities(y_proba, "y_proba", len(truth), table=True)
+    if table.ndim == 2:
+        if np.abs((totals := table.sum(axis=1)) - 1).max() > 1e-4:
+            row = int(np.abs(totals - 1).argmax())
+            arguments.warn(f"Row {row} of y_proba adds up to {totals[row]:g}, not to 1.")
+        codes = arguments.columns_of(truth, table.shape[1], labels, "y_proba")
+        return ScoredRows(codes, table, weights=weights)
+    if len(truth.classes) > 2:
+        raise InputError(
+            f"y_true is multiclass, with {listing(truth.classes)}, but y_proba has one column. "
+            "Give a column for each class, as predict_proba does."
+        )
+    if pos_label is None and labels is not None:
+        codes = arguments.columns_of(truth, 2, labels, "y_proba")
+    else:
+        is_positive = arguments.positive_rows(truth, pos_label, greater=len(truth.classes) == 2)
+        codes = is_positive.astype(np.intp)
+    return ScoredRows(codes, np.column_stack([1 - table, table]), weights=weights)
+
+
+def log_loss(
+    y_true: Any,
+    y_proba: Any,
+    *,
+    normalize: bool = True,
+    sample_weight: Any = None,
+    labels: Any = None,
+) -> float:
+    """The mean of -log p, where p is the probability given to the true class, at least 2^-52.
+
+    `y_proba` has a column for each class in sorted order, or only the greater of two classes'.
+    `labels` lists those classes if `y_true` lacks some. Without `normalize` it is the sum.
+    """
+    truth = arguments.labels_of(y_true, "y_true")
+    weights = row_weights(sample_weight, len(truth))
+    mean = float(RowTally(probability_rows(truth, y_proba, labels, None, weights)).mean("log")[0])
+    return mean if normalize else mean * (len(truth) if weights is None else float(weights.sum()))
+
+
+def brier_score_loss(
+    y_true: Any,
+    y_proba: Any,
+    *,
+    sample_weight: Any = None,
+    pos_label: Any = None,
+    labels: Any = None,
+    scale_by_half: bool | str = "auto",
+) -> float:
+    """The mean squared error of the probabilities, added up over the classes.
+
+    `y_proba` is as in `log_loss`, but a single column may belong to `pos_label`. With two classes
+    the sum is halved, unless `scale_by_half` says otherwise, so that it is the mean of (p - y)².
+    """
+    check_choice("scale_by_half", scale_by_half, ("auto", True, False))
+    truth = arguments.labels_of(y_true, "y_true")
+    weights = row_weights(sample_weight, len(truth))
+    rows = probability_rows(truth, y_proba, labels, pos_label, weights)
+    halve = rows.n_classes == 2 if scale_by_half == "auto" else scale_by_half
+    return float(RowTally(rows).mean("brier")[0]) / (2 if halve else 1)
+
+
+def value_rows(y_true: Any, y_pred: Any, sample_weight: Any) -> ScoredRows:
+    truth = arguments.numbers(y_true, "y_true")
+    values = arguments.numbers(y_pred, "y_pred", len(truth))
+    return ScoredRows(truth, values=values, weights=row_weights(sample_weight, len(truth)))
+
+
+def root_mean_squared_error(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+    """The square root of the mean squared error."""
+    return float(METRICS["rmse"].formula(RowTally(value_rows(y_true, y_pred, sample_weight)))[0])
+
+
+def mean_absolute_error(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+    """The mean size of an error."""
+    return float(METRICS["mae"].formula(RowTally(value_rows(y_true, y_pred, sample_weight)))[0])
+
+
+def r2_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+    """1 - mean squared error / variance of `y_true`.
+
+    A constant `y_true` scores 1 if it is predicted exactly and otherwise 0, with a warning. A
+    single row scores NaN.
+    """
+    rows = value_rows(y_true, y_pred, sample_weight)
+    tally = RowTally(rows)
+    score = METRICS["r2"].read(tally)
+    if not isinstance(score, Undefined):
+        return score
+    stand_in = float(tally.mean("squared")[0] == 0) if len(rows.truth) > 1 else np.nan
+    arguments.warn_undefined("R²", score.reason, f"It counts as {stand_in:g}.")
+    return stand_in
