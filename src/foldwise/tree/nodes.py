@@ -43,6 +43,7 @@ class Tree:
     start: Indices  # (n,): `start:stop` is the node's part of the term or the level tables.
     stop: Indices
     missing_share: Floats  # (n,): adds up to 1 over siblings; 1 for the root.
+    missing_seen: Indices  # (n,): 1 if a training row was missing at the node's split, else 0.
     rows: Indices  # (n,): training rows with a weight above 0.
     weight: Floats  # (n,): their total weight.
     value: Floats  # (n, k): the weight of each class, or (n, 1): the mean outcome.

@@ -1,0 +1,60 @@
+"""Turns the working nodes of a grown tree into its record."""
+
+import numpy as np
+
+from foldwise.arrays import Array, Floats
+from foldwise.tree.frontier import TIE
+from foldwise.tree.nodes import ANY_VALUE, LEVELS, THRESHOLD, Tree
+
+
+def thresholds_between(below: Floats, above: Floats) -> Floats:
+    """Midpoints with `below <= threshold < above`, to 15 digits where that still separates.
+
+    Where `above` is blank, the split is on "is missing".
+    """
+    middle = below / 2 + above / 2  # Their sum could overflow.
+    middle = np.where((below <= middle) & (middle < above), middle, below)
+    rounded = np.array([float(f"{value:.15g}") for value in middle.tolist()])
+    middle = np.where((below <= rounded) & (rounded < above), rounded, middle)
+    return np.where(np.isnan(above), ANY_VALUE, middle)
+
+
+def assemble(X: Floats, has_classes: bool, nodes: Array, values: Floats, level_rows: Array) -> Tree:
+    """The record of `nodes`, whose splits are known by rows of `X`. See `divide`."""
+    weight, column, n_levels = nodes["weight"], nodes["column"], nodes["n_levels"]
+    split = nodes["first_child"] > 0
+    kind = np.where(n_levels, LEVELS, split * THRESHOLD)
+
+    cut = np.flatnonzero(kind == THRESHOLD)
+    threshold = np.zeros(len(nodes))
+    threshold[cut] = thresholds_between(
+        X[nodes["row_below"][cut], column[cut]], X[nodes["row_above"][cut], column[cut]]
+    )
+
+    # Where no training row was blank, blanks go with the greater weight.
+    share = nodes["takes_missing"].astype(np.float64)
+    heavier = weight[1::2] > weight[2::2] * (1 + TIE)
+    seen = np.zeros(len(nodes), np.intp)
+    seen[split] = share[1::2] != share[2::2]
+    share[1::2] = np.where(seen[split], share[1::2], heavier)
+    share[2::2] = 1 - share[1::2]
+
+    stop = n_levels.cumsum()
+    return Tree(
+        kind=kind,
+        first_child=nodes["first_child"],
+        n_children=2 * split,
+        column=column,
+        threshold=threshold,
+        start=stop - n_levels,
+        stop=stop,
+        missing_share=share,
+        missing_seen=seen,
+        rows=nodes["stop"] - nodes["start"],
+        weight=weight.copy(),
+        value=values,
+        impurity=nodes["impurity"].copy(),
+        estimate=values / weight[:, None] if has_classes else values,
+        level_code=X[level_rows >> 1, column.repeat(n_levels)].astype(np.intp),
+        level_branch=level_rows & 1,
+    )

@@ -1,0 +1,43 @@
+"""What the steps of growth share: the criteria, and the working record of a node.
+
+Split searches add up integers, not floats. Each node scales its rows' weights to a total near
+2^61, so a sum is exact, and equal splits get equal gains in whatever order their rows come.
+These integers are a row's `amounts` and a node's `totals`, in one of two forms:
+
+- per class: the row's weight (unused if there are none), and the node's weight in each class;
+- summed, for `SQUARED_ERROR`: the weight `w`, and `w * (y - the node's mean)`.
+"""
+
+import numpy as np
+
+GINI = 0
+ENTROPY = 1
+MISCLASSIFICATION = 2
+SQUARED_ERROR = 3
+
+TIE = 1e-12  # Gains this close, as a share of the node's impurity, are equal.
+NO_SPLIT = -np.inf
+
+NODE = np.dtype(
+    [
+        ("weight", np.float64),
+        ("impurity", np.float64),
+        # These three are in the node's integer units.
+        ("tolerance", np.float64),
+        ("least_weight", np.float64),
+        # A gain that some column has reached. Threads race to raise it, which is harmless: it
+        # only lets a search skip what cannot win.
+        ("reached", np.float64),
+        ("start", np.int32),  # The node's rows are `start:stop` of every sorted column.
+        ("stop", np.int32),
+        ("parent", np.int32),
+        ("first_child", np.int32),
+        ("column", np.int32),
+        ("row_below", np.int32),  # The rows on either side of the threshold.
+        ("row_above", np.int32),
+        ("n_levels", np.int32),
+        ("takes_missing", np.bool_),
+        ("open", np.bool_),  # Whether to look for a split.
+    ],
+    align=True,
+)
