@@ -1,0 +1,192 @@
+"""The additive model as a sparse linear one: its knots, its design matrix and its penalty.
+
+Each column owns a run of slots: one per knot or level, and then one for blanks. A number between
+two knots is shared between their slots, so that the coefficients are the curve's own values.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from foldwise.arrays import Floats, Indices, Mask
+from foldwise.linear.curves import AdditiveModel, Effect
+from foldwise.linear.problem import Penalty
+
+TUNE = dict(tail=0.01, brown=0.1, length=0.3, rank=0.0)
+
+
+@dataclass(frozen=True)
+class Knots:
+    values: Floats  # (m,), in the column's units.
+    ranks: Floats  # (m,), from 0 to 1: how far through the column's values each lies.
+    line: Floats  # (m,), the values in standard deviations from the mean.
+
+
+def place_knots(x: Floats, weights: Floats | None, most: int) -> Knots:
+    """Knots at quantiles of the values that are not blank, or at all of them if they are few.
+
+    A spike, such as many zeros, would swallow most quantiles. So no value counts for more than
+    one interval's share, and a spike's neighbours become knots too, which lets the curve jump.
+    """
+    known = ~np.isnan(x)
+    if weights is None:
+        values, counts = np.unique(x[known], return_counts=True)
+    else:
+        values, position = np.unique(x[known], return_inverse=True)
+        counts = np.bincount(position, weights[known])
+    if len(values) < 2:
+        return Knots(values if len(values) else np.zeros(1), np.zeros(1), np.zeros(1))
+    shares = counts / counts.sum()
+    if len(values) <= most:
+        chosen, capped = np.arange(len(values)), np.minimum(shares, 1 / (len(values) - 1))
+    else:
+        capped = _capped(shares, most - 1)
+        quantiles = np.linspace(TUNE["tail"], 1 - TUNE["tail"], most)
+        # The nudge keeps rounding from deciding a quantile that falls exactly between two values.
+        chosen = np.searchsorted(np.cumsum(capped), quantiles * capped.sum() * (1 - 1e-9))
+        spikes = np.flatnonzero(shares > max(2 / most, 0.1) * (1 + 1e-9))
+        chosen = np.concatenate([chosen, spikes - 1, spikes, spikes + 1])
+        chosen = np.unique(chosen.clip(0, len(values) - 1))
+    ranks = (np.cumsum(capped) - capped / 2)[chosen]
+    knots = values[chosen]
+    inside = values.clip(knots[0], knots[-1]) / np.abs(knots).max()
+    inside -= shares @ inside
+    line = inside[chosen] / np.sqrt(shares @ inside**2)
+    return Knots(knots, (ranks - ranks[0]) / (ranks[-1] - ranks[0]), line)
+
+
+def _capped(shares: Floats, intervals: int) -> Floats:
+    """The shares, cut down so that none exceeds 1 / `intervals` of their new total."""
+    largest = np.sort(np.partition(shares, -intervals)[-intervals:])[::-1]
+    rest = 1 - np.cumsum(largest) + largest
+    caps = rest / (intervals - np.arange(intervals))
+    return np.minimum(shares, caps[np.argmax(largest <= caps * (1 + 1e-9))])
+
+
+def _bend_precision(ranks: Floats) -> Floats:
+    """The inverse covariance of a curve's departure from its line, at the knots.
+
+    The departure is smooth in the column's ranks, whatever its skew, with a little of a random
+    walk that allows for steps.
+    """
+    gaps = np.abs(ranks[:, None] - ranks)
+    scaled = gaps / TUNE["length"]
+    smooth = (1 + scaled) * np.exp(-scaled)
+    return np.linalg.inv(smooth + TUNE["brown"] * np.exp(-gaps) + 1e-6 * np.eye(len(ranks)))
+
+
+@dataclass(frozen=True)
+class Basis:
+    """For each column, its knots or else its number of levels."""
+
+    parts: Sequence[Knots | int]
+
+    @classmethod
+    def learn(
+        cls, X: Floats, weights: Floats | None, n_levels: Sequence[int | None], n_knots: int
+    ) -> "Basis":
+        """`n_levels` is None for a column that gets a curve. Every weight is above zero."""
+        return cls(
+            [
+                place_knots(x, weights, n_knots) if count is None else count
+                for x, count in zip(X.T, n_levels, strict=True)
+            ]
+        )
+
+    @cached_property
+    def starts(self) -> Indices:
+        """Each column's first slot, and lastly the number of slots."""
+        sizes = [part if isinstance(part, int) else len(part.values) for part in self.parts]
+        return np.cumsum([0, *sizes]) + np.arange(len(sizes) + 1)
+
+    def matrix(self, X: Floats) -> Any:
+        """The rows as a CSR array (rows, slots)."""
+        per_row = sum(1 if isinstance(part, int) else 2 for part in self.parts)
+        index = np.int32 if len(X) * per_row < 2**31 else np.int64
+        slots = np.empty((len(X), per_row), dtype=index)
+        shares = np.ones((len(X), per_row))
+        entry = 0
+        for x, part, start in zip(X.T, self.parts, self.starts, strict=False):
+            if isinstance(part, int):
+                slots[:, entry] = start + np.where(np.isnan(x), part, x)
+                entry += 1
+                continue
+            size = len(part.values)
+            place = np.where(np.isnan(x), size, np.interp(x, part.values, np.arange(size)))
+            lower = np.floor(place)
+            slots[:, entry], slots[:, entry + 1] = start + lower, start + np.ceil(place)
+            shares[:, entry + 1] = place - lower
+            shares[:, entry] -= shares[:, entry + 1]
+            entry += 2
+        row_starts = np.arange(len(X) + 1, dtype=index) * per_row
+        matrix = sparse.csr_array(
+            (shares.ravel(), slots.ravel(), row_starts), shape=(len(X), self.starts[-1])
+        )
+        matrix.eliminate_zeros()
+        return matrix
+
+    def centred(self, values: Floats, slot_shares: Floats) -> tuple[Floats, Floats]:
+        """Slot values (..., slots) with each column's mean taken out, and the sum of those means.
+
+        A slot without training rows gets its column's blank effect, which is itself zero, the
+        column's average, if there were no blanks.
+        """
+        starts, sizes = self.starts[:-1], np.diff(self.starts)
+        means = np.add.reduceat(values * slot_shares, starts, axis=-1)
+        centred = np.where(slot_shares > 0, values - np.repeat(means, sizes, axis=-1), 0.0)
+        blanks = np.repeat(centred[..., self.starts[1:] - 1], sizes, axis=-1)
+        return np.where(slot_shares > 0, centred, blanks), means.sum(axis=-1)
+
+    def model(self, intercept: Floats, values: Floats) -> AdditiveModel:
+        """The record for centred slot values (scores, slots)."""
+        runs = np.split(np.ascontiguousarray(values.T), self.starts[1:-1])
+        effects = [
+            Effect(None if isinstance(part, int) else part.values, run[:-1], run[-1])
+            for part, run in zip(self.parts, runs, strict=True)
+        ]
+        return AdditiveModel(intercept, tuple(effects))
+
+
+class CurvePenalty:
+    """The penalty on an intercept and the `used` slots, for any `alpha` and `smoothing`.
+
+    A curve is `slope * line + bend`, at the cost `½ alpha slope² + ½ smoothing bendᵀ P bend`.
+    The cheapest way to split given values v so costs `½ vᵀ Q v`, where for `u = P line`
+    `Q = smoothing (P - smoothing u uᵀ / (alpha + smoothing u · line))`.
+    Every other slot costs `½ alpha v²`.
+    """
+
+    def __init__(self, basis: Basis, used: Mask) -> None:
+        precisions, outers, sizes = [np.zeros((1, 1))], [np.zeros((1, 1))], [0.0]
+        blocks: list[Any] = [np.ones((1, 1))]
+        curved = [np.zeros(1, dtype=bool)]
+        for part, own in zip(basis.parts, np.split(used, basis.starts[1:-1]), strict=True):
+            plain = int(own.sum())
+            if isinstance(part, Knots) and len(part.values) > 1:
+                precision = _bend_precision(part.ranks)
+                pull = precision @ part.line
+                precisions.append(precision)
+                outers.append(np.outer(pull, pull))
+                sizes.append(pull @ part.line)
+                blocks.append(np.ones_like(precision))
+                curved.append(np.ones(precision.size, dtype=bool))
+                plain -= len(precision)
+            blocks.append(sparse.eye_array(plain))
+            curved.append(np.zeros(plain, dtype=bool))
+        self._pattern = sparse.block_diag(blocks, format="csr")
+        self._curved = np.concatenate(curved)
+        self._curved[0] = True  # The intercept, as a curve that costs nothing.
+        self._precisions = np.concatenate(precisions, axis=None)
+        self._outers = np.concatenate(outers, axis=None)
+        self._sizes = np.repeat(sizes, [outer.size for outer in outers])
+
+    def at(self, alpha: float, smoothing: float) -> Penalty:
+        Q = self._pattern.copy()
+        Q.data[:] = alpha
+        straight = self._outers * (smoothing / (alpha + smoothing * self._sizes))
+        Q.data[self._curved] = smoothing * (self._precisions - straight)
+        return Penalty(Q)

@@ -1,0 +1,249 @@
+"""The design matrix, as blocks of rows that stay in the processor's cache between products.
+
+Coefficients are (scores, width) and row values are (scores, rows). An intercept is the first of
+the `width` columns, and is never stored. Dense input is viewed, not copied.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from foldwise.arrays import Array, Floats, Indices
+from foldwise.runtime.jit import kernel
+
+_BLOCK_CELLS = 400_000
+_BLOCK_ROWS = 16_384
+_GRAM_CELLS = 50_000
+_PROBE_ROWS = 512
+
+
+@dataclass(frozen=True)
+class Units:
+    """The solver sees `(x - shift) / scale`. None leaves the columns as they are."""
+
+    shift: Floats | None = None
+    scale: Floats | None = None
+
+    def apply(self, X: Floats) -> Floats:
+        X = X if self.shift is None else X - self.shift
+        return X if self.scale is None else X / self.scale
+
+
+def safe_units(X: Any, intercept: bool) -> Units:
+    """Units in which squares neither overflow nor cancel. Ordinary columns need none.
+
+    A timestamp's spread is lost in the square of its size, so it is shifted, and the intercept
+    makes up for that. The shift is one of the column's values, so a constant becomes exactly 0.
+    """
+    if sparse.issparse(X):
+        return Units()
+    probe = X[:: max(1, len(X) // _PROBE_ROWS)]
+    low, high = probe.min(axis=0), probe.max(axis=0)
+    size = np.maximum(-low, high)
+    offset = (high / 2 - low / 2 < size / 200) & intercept
+    extreme = (size > 1e60) | ((size < 1e-60) & (size > 0))
+    return Units(
+        np.where(offset, probe[0], 0.0) if offset.any() else None,
+        np.where(extreme, size, 1.0) if extreme.any() else None,
+    )
+
+
+class Block:
+    """Consecutive rows of a dense design."""
+
+    def __init__(self, X: Any, rows: slice, intercept: bool, units: Units) -> None:
+        self.rows = rows
+        self._X = X
+        self._first = int(intercept)
+        self._units = units
+
+    def loaded(self) -> "Block":
+        """The block with its change of units done, for several products in a row."""
+        X = self._units.apply(self._X)
+        return self if X is self._X else Block(X, self.rows, bool(self._first), Units())
+
+    def scores(self, coefficients: Floats) -> Floats:
+        """`coefficients · Xᵀ`"""
+        scores = self._times(coefficients[:, self._first :])
+        if self._first:
+            scores += coefficients[:, :1]
+        return scores
+
+    def weighted_sums(self, values: Floats) -> Floats:
+        """`values · X`"""
+        return self._with_totals(values, self._transposed_times(values))
+
+    def weighted_squares(self, values: Floats) -> Floats:
+        """`values · X²`, the diagonals of `gram` for each row of `values`."""
+        return self._with_totals(values, values @ self._X**2)
+
+    def gram(self, weights: Floats) -> Floats:
+        """`Xᵀ diag(weights) X`, for weights that are not negative."""
+        products = self._gram(weights)
+        if not self._first:
+            return products
+        gram = np.empty((len(products) + 1,) * 2)
+        gram[1:, 1:] = products
+        gram[0] = gram[:, 0] = self.weighted_sums(weights[None])[0]
+        return gram
+
+    def _with_totals(self, values: Floats, sums: Floats) -> Floats:
+        if not self._first:
+            return sums
+        return np.concatenate([values.sum(axis=1, keepdims=True), sums], axis=1)
+
+    def _times(self, slopes: Floats) -> Floats:
+        return np.dot(self._X, slopes[0])[None] if self._by_dot(slopes) else slopes @ self._X.T
+
+    def _transposed_times(self, values: Floats) -> Floats:
+        return np.dot(values[0], self._X)[None] if self._by_dot(values) else values @ self._X
+
+    def _by_dot(self, factor: Floats) -> bool:
+        # `@` keeps the GIL when its result is short, and `dot` copies a strided block.
+        return len(factor) == 1 and self._X.flags.forc
+
+    def _gram(self, weights: Floats) -> Floats:
+        n_rows, n_columns = self._X.shape
+        roots = np.sqrt(weights)[:, None]
+        gram = np.zeros((n_columns, n_columns))
+        step = max(1024, _GRAM_CELLS // n_columns)
+        for start in range(0, n_rows, step):
+            part = self._X[start : start + step] * roots[start : start + step]
+            gram += np.dot(part.T, part)  # NumPy sees the symmetry and does half the work.
+        return gram
+
+
+class SparseBlock(Block):
+    """Consecutive rows of a CSR design."""
+
+    def __init__(self, X: Any, rows: slice, intercept: bool) -> None:
+        super().__init__(X, rows, intercept, Units())
+        self._transposed = X.T
+
+    def _times(self, slopes: Floats) -> Floats:
+        return np.ascontiguousarray((self._X @ slopes.T).T)
+
+    def _transposed_times(self, values: Floats) -> Floats:
+        return (self._transposed @ values.T).T
+
+    def _gram(self, weights: Floats) -> Floats:
+        X = self._X
+        half = np.zeros((X.shape[1], X.shape[1]))
+        _add_half_gram(
+            np.require(X.indptr, np.int32, "CW").view(np.uint32),
+            np.require(X.indices, np.int32, "CW").view(np.uint32),
+            np.require(X.data, np.float64, "CW"),
+            np.require(weights, np.float64, "CW"),
+            half,
+        )
+        gram = half + half.T
+        np.fill_diagonal(gram, half.diagonal())
+        return gram
+
+
+@kernel
+def _add_half_gram(
+    starts: Array, columns: Array, values: Floats, weights: Floats, half: Floats
+) -> None:
+    for row in range(len(weights)):
+        end = starts[row + 1]
+        for first in range(starts[row], end):
+            weighted = weights[row] * values[first]
+            column = columns[first]
+            for second in range(first, end):
+                half[column, columns[second]] += weighted * values[second]
+
+
+@dataclass(frozen=True)
+class Design:
+    """A float64 array or a CSR array without duplicate entries, and how the solver sees it."""
+
+    X: Any
+    intercept: bool
+    units: Units
+
+    @property
+    def n_rows(self) -> int:
+        return self.X.shape[0]
+
+    @property
+    def width(self) -> int:
+        return self.X.shape[1] + self.intercept
+
+    @property
+    def cells(self) -> int:
+        """The stored values, which is the cost of one product."""
+        return self.X.size
+
+    def blocks(self) -> list[Block]:
+        """Equal blocks. Their bounds depend on the data alone, and so do sums over them."""
+        count = max(-(-self.cells // _BLOCK_CELLS), -(-self.n_rows // _BLOCK_ROWS))
+        if sparse.issparse(self.X):
+            # Each block returns a full-width vector, which must cost less than its own product.
+            count = min(count, self.cells // (8 * self.width))
+        step = -(-self.n_rows // max(1, min(count, self.n_rows // 64)))
+        spans = [slice(start, start + step) for start in range(0, self.n_rows, step)]
+        if not sparse.issparse(self.X):
+            return [Block(self.X[rows], rows, self.intercept, self.units) for rows in spans]
+        return [SparseBlock(_row_span(self.X, rows), rows, self.intercept) for rows in spans]
+
+    def take(self, rows: Indices) -> "Design":
+        """A copy of some rows."""
+        return replace(self, X=self.X[rows])
+
+    def dense_rows(self, rows: Indices | slice) -> Floats:
+        """Some rows as the solver sees them, with the intercept's column."""
+        part = self.X[rows]
+        part = part.toarray() if sparse.issparse(part) else self.units.apply(part)
+        return np.column_stack([np.ones(len(part)), part]) if self.intercept else part
+
+    def sparse_columns(self, columns: Indices) -> Any:
+        """Some of the `width` columns, in rising order, as a CSC array."""
+        stored = columns[columns >= self.intercept] - self.intercept
+        shift, scale = (
+            None if unit is None else unit[stored] for unit in (self.units.shift, self.units.scale)
+        )
+        part = sparse.csc_array(Units(shift, scale).apply(self.X[:, stored]))
+        if len(stored) == len(columns):
+            return part
+        return sparse.hstack([sparse.csc_array(np.ones((self.n_rows, 1))), part], format="csc")
+
+    def scales(self) -> Floats:
+        """What each of the `width` columns was divided by."""
+        scales = np.ones(self.width)
+        if self.units.scale is not None:
+            scales[self.intercept :] = self.units.scale
+        return scales
+
+    def to_original(self, coefficients: Floats) -> Floats:
+        """Coefficients (..., width) for the columns as they were given."""
+        original = coefficients / self.scales()
+        if self.units.shift is not None:
+            original[..., 0] -= original[..., 1:] @ self.units.shift
+        return original
+
+    def from_original(self, coefficients: Floats) -> Floats:
+        """The inverse of `to_original`."""
+        seen = coefficients * self.scales()
+        if self.units.shift is not None:
+            seen[..., 0] += coefficients[..., 1:] @ self.units.shift
+        return seen
+
+
+def _row_span(X: Any, rows: slice) -> Any:
+    starts = X.indptr[rows.start : rows.stop + 1]
+    stored = slice(starts[0], starts[-1])
+    parts = X.data[stored], X.indices[stored], starts - starts[0]
+    return sparse.csr_array(parts, shape=(len(starts) - 1, X.shape[1]))
+
+
+def as_design(X: Any, intercept: bool, *, shift: bool = True) -> Design:
+    """The design of checked input. `shift=False` is for a model whose intercept is penalised."""
+    if sparse.issparse(X):
+        X = sparse.csr_array(X)
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+    return Design(X, bool(intercept), safe_units(X, bool(intercept) and shift))

@@ -1,0 +1,146 @@
+"""One Newton solver for every smooth loss, which carries what it knows from penalty to penalty.
+
+Gradients are always exact. The Hessian only steers, so it may come from a sample of the rows or
+from an earlier point, and is renewed when the steps stop paying.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from foldwise.arrays import Floats
+from foldwise.linear.lasso import CoordinateSteps, column_step
+from foldwise.linear.problem import Penalty, Point, Problem
+from foldwise.linear.steps import FactoredSteps, conjugate_step
+
+LARGEST_HESSIAN = 1_000  # Coefficients. With more, the Hessian is never built.
+MOST_STEPS = 500  # Unless the user says otherwise.
+
+_SAMPLE_ROWS_PER_COLUMN = 400
+_CHEAP_HESSIAN = 1_000_000  # Multiplications. Below this, the interpreter's time is all there is.
+_ROUNDING = 1e-14  # The relative change in an objective that its own rounding can hide.
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Coefficients (scores, width) in the solver's units, and how the search for them ended."""
+
+    coefficients: Floats
+    n_iter: int
+    converged: bool
+
+
+class Newton:
+    """Minimises a problem's loss under one penalty after another, each from the last solution.
+
+    It stops when `gradientᵀ Hessian⁻¹ gradient ≤ tol² objective`, and then takes that last step.
+    Unlike a bound on the gradient alone, this means the same in any units.
+    """
+
+    def __init__(self, problem: Problem, start: Floats | None = None) -> None:
+        self._problem = problem
+        self._point = None if start is None else problem.at(start)
+        self._steps: FactoredSteps | CoordinateSteps | None = None
+        self._has_hessian = problem.size <= LARGEST_HESSIAN
+        design = problem.design
+        per_row = design.cells / design.n_rows if sparse.issparse(design.X) else design.width
+        cost = design.n_rows * (per_row * problem.loss.n_scores) ** 2 + problem.size**3 / 3
+        # An old Hessian stays while each step leaves no more than this share of the last gain.
+        self._patience = 0.0 if cost < _CHEAP_HESSIAN else 0.05 if problem.size < 200 else 0.25
+        sample_rows = max(_SAMPLE_ROWS_PER_COLUMN * design.width, 5_000)
+        worth_sampling = self._has_hessian and design.n_rows >= 3 * sample_rows
+        self._sample = problem.sample(sample_rows) if worth_sampling else None
+
+    def minimise(self, penalty: Penalty, tol: float, max_iter: int) -> Solution:
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            return self._minimise(penalty, max(tol, 1e-13), max_iter)
+
+    def _minimise(self, penalty: Penalty, tol: float, max_iter: int) -> Solution:
+        point = self._point = self._point or self._first_point(penalty)
+        if isinstance(self._steps, FactoredSteps) != (penalty.l1 is None) or not self._patience:
+            self._steps = None
+        last_gain, n_iter = np.inf, 0
+        while n_iter < max_iter:
+            objective = point.loss + penalty.value(point.coefficients)
+            exact = self._steps is None and self._sample is None
+            step, gain = self._step(point, penalty, objective)
+            # Where the classes separate, the objective itself heads for zero.
+            scale = max(objective, 1e-6 * self._problem.totals.min())
+            lost_in_rounding = exact and last_gain / 2 <= gain <= _ROUNDING * scale
+            if abs(gain) <= tol**2 * scale or lost_in_rounding:
+                return Solution(point.coefficients + step, n_iter + 1, True)
+            found = self._search_line(point, step, gain, penalty, objective, exact)
+            if found is None and exact:
+                return Solution(point.coefficients, n_iter + 1, bool(abs(gain) <= 1e-10 * scale))
+            if found is None:
+                self._steps = self._sample = None
+                continue
+            if self._steps is None or not self._patience or gain > self._patience * last_gain:
+                if not exact and gain < 1e-4 * objective:
+                    self._sample = None  # So near the optimum, the fault lies with the sample.
+                self._steps = None
+            elif self._sample is None and gain > 0.05 * objective:
+                self._steps = None  # A long step leaves the Hessian behind.
+            else:
+                self._steps.observe(
+                    found.coefficients - point.coefficients, found.gradient - point.gradient
+                )
+            point = self._point = found
+            last_gain, n_iter = gain, n_iter + 1
+        return Solution(point.coefficients, n_iter, False)
+
+    def _first_point(self, penalty: Penalty) -> Point:
+        """The sample's optimum, if that is any good, or else the model without columns."""
+        problem = self._problem
+        null = problem.null_coefficients()
+        if self._sample is not None and self._sample.totals.all():
+            rough = Newton(self._sample).minimise(penalty, tol=0.03, max_iter=10)
+            point = problem.at(rough.coefficients)
+            if point.loss <= problem.null_loss():
+                return point
+        self._sample = None
+        return problem.at(null)
+
+    def _step(self, point: Point, penalty: Penalty, objective: float) -> tuple[Floats, float]:
+        """A step, and the fall in the objective that its slope promises."""
+        gradient = point.gradient + penalty.gradient(point.coefficients)
+        if self._has_hessian:
+            if self._steps is None:
+                kind = FactoredSteps if penalty.l1 is None else CoordinateSteps
+                self._steps = kind(self._hessian(point))
+            step = self._steps.step(point, gradient, penalty)
+        elif penalty.l1 is None:
+            step = conjugate_step(self._problem, point, gradient, penalty, objective)
+        else:
+            step = column_step(self._problem, point, gradient, penalty)
+        return step, -float(np.vdot(gradient, step)) - penalty.l1_change(point.coefficients, step)
+
+    def _hessian(self, point: Point) -> Floats:
+        if self._sample is None:
+            return self._problem.hessian(point.scores)
+        return self._sample.hessian(self._sample.scores(point.coefficients))
+
+    def _search_line(
+        self,
+        point: Point,
+        step: Floats,
+        gain: float,
+        penalty: Penalty,
+        objective: float,
+        exact: bool,
+    ) -> Point | None:
+        """A point along the step that is enough of a fall. Only an exact step is shortened."""
+        if not 0 < gain < np.inf:
+            return None
+        # No objective is negative, so a step that promises far more than all of it is too long.
+        length = min(1.0, 100 * objective / gain)
+        for _ in range(40 if exact else 1):
+            trial = self._problem.at(point.coefficients + length * step)
+            rise = trial.loss + penalty.value(trial.coefficients) - objective
+            if rise <= _ROUNDING * objective - 1e-4 * length * gain:
+                return trial
+            # The lowest point of the parabola through what is known.
+            best = length * gain / (2 * (rise + length * gain))
+            length *= min(best, 0.5) if best > 0.1 else 0.1
+        return None
