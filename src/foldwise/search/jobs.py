@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from foldwise.paths import Candidate, Fold, Predictions
-from foldwise.runtime.blas import serial_blas
-from foldwise.runtime.threads import map_threads, thread_limit
-from foldwise.search.convergence import watch_convergence
-from foldwise.search.plan import Job, Plan
+from foldwise.runtime.threads import thread_limit
+from foldwise.search.dispatch import Job, run_plan
+from foldwise.search.plan import Plan
 from foldwise.search.refits import Refit
 
 T = TypeVar("T")
@@ -20,8 +19,8 @@ class _Judging(Generic[T]):
     forgiving = False
 
     # Each result is boxed, because a judge may answer None.
-    def batch(self, fold: Fold, predictions: Predictions, seconds: float) -> tuple[T]:
-        return (self.judge(fold, predictions),)
+    def batch_judge(self, fold: Fold) -> Callable[[Predictions, float], tuple[T]]:
+        return lambda predictions, seconds: (self.judge(fold, predictions),)
 
     def refit(self, fold: Fold, refit: Refit, seconds: float) -> tuple[T]:
         return (self.judge(fold, refit.predictions()),)
@@ -47,18 +46,12 @@ def run_candidates(
     `judge` runs inside the job, so it must pickle. `on_job` gets each finished job's share of the
     whole. A refit's convergence warning is not shown: it is reported in `Predictions.unconverged`.
     """
+
+    def report(job: Job, results: object) -> None:
+        if on_job is not None:
+            on_job(len(job.group) / len(candidates) / len(folds))
+
     plan = Plan(estimator, candidates, fit_params or {}, _Judging(judge))
-    with thread_limit(n_jobs), serial_blas(), watch_convergence():
-        jobs = [Job(fold, group) for group in plan.groups(X, y) for fold in range(len(folds))]
-
-        def run(job: Job) -> list[tuple[T]]:
-            results = plan.run(X, y, folds[job.fold], job.group)
-            if on_job is not None:
-                on_job(len(job.group) / len(candidates) / len(folds))
-            return results
-
-        done = map_threads(run, jobs)
-    judged: list[list[T]] = [[] for _ in folds]
-    for job, results in zip(jobs, done, strict=True):
-        judged[job.fold] += [result for (result,) in results]
-    return judged
+    with thread_limit(n_jobs):
+        boxed = run_plan(plan, X, y, folds, report)
+    return [[result for (result,) in results] for results in boxed]

@@ -1,29 +1,32 @@
 """Divides a search into jobs, and runs one job: the same code on a thread, process or worker."""
 
+import copy
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from time import perf_counter
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
-from sklearn import get_config
+from sklearn import config_context, get_config
 from sklearn.utils import get_tags
 
-from foldwise.paths import Candidate, Fold, Path, Predictions, Searchable
+from foldwise.paths import Candidate, Fold, Path, Predictions
 from foldwise.runtime.blas import serial_blas
-from foldwise.runtime.threads import Cancelled, map_threads, raise_if_cancelled
+from foldwise.runtime.threads import map_threads, raise_if_cancelled
+from foldwise.search.foreign import call_foreign
 from foldwise.search.refits import (
     Refit,
     Stage,
     configured,
-    foreign_code,
     group_by_earlier_steps,
     last_step_prefix,
     split_params,
 )
-from foldwise.search.rows import stack, take
+from foldwise.search.rows import count_rows, stack, take
 
+R = TypeVar("R")
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
@@ -35,8 +38,8 @@ class Examiner(Protocol[T_co]):
     def forgiving(self) -> bool:
         """Whether a failed fit goes to `failure`, rather than ending the search."""
 
-    def batch(self, fold: Fold, predictions: Predictions, seconds: float) -> T_co | None:
-        """Judge a shortcut's batch, or answer None to have its candidates refitted."""
+    def batch_judge(self, fold: Fold) -> Callable[[Predictions, float], T_co | None]:
+        """A function that judges one job's batches, or answers None to have a batch refitted."""
 
     def refit(self, fold: Fold, refit: Refit, seconds: float) -> T_co:
         """Judge one fitted candidate."""
@@ -45,17 +48,10 @@ class Examiner(Protocol[T_co]):
         """Record a candidate whose fit raised."""
 
 
-@dataclass(frozen=True)
-class Job:
-    """Candidates that share work on one fold."""
-
-    fold: int
-    group: Sequence[int]
-
-
 def offers_path(estimator: Any) -> bool:
     """Whether the estimator follows the search protocol."""
-    return isinstance(estimator, Searchable)
+    # As `isinstance(estimator, Searchable)`, without its cost on Python 3.11.
+    return hasattr(estimator, "_search_path")
 
 
 class Plan(Generic[T]):
@@ -67,21 +63,17 @@ class Plan(Generic[T]):
         candidates: Sequence[Candidate],
         fit_params: Mapping[str, Any],
         examiner: Examiner[T],
-        *,
-        shortcut: bool = True,
     ) -> None:
         self.estimator = estimator
-        self.candidates = candidates
+        self.candidates = dict(enumerate(candidates))
         self.fit_params = fit_params
         self.examiner = examiner
-        self.shortcut = shortcut
         self.config = get_config()
         self.prefix = last_step_prefix(estimator) or ""
         if any("steps" in candidate for candidate in candidates) or not all(
             "__" in name for name in fit_params
         ):
             self.prefix = ""
-        self.cancelled = False
         self._lock = threading.Lock()
         self._paths: list[Path | None] = []
 
@@ -97,40 +89,40 @@ class Plan(Generic[T]):
         if not self.prefix:
             return offers_path(self.estimator)
         name, last = self.estimator.steps[-1]
-        return all(offers_path(candidate.get(name, last)) for candidate in self.candidates)
+        return all(offers_path(candidate.get(name, last)) for candidate in self.candidates.values())
+
+    def narrowed(self, group: Sequence[int]) -> "Plan[T]":
+        """The plan for refitting one group, which is lighter to send."""
+        plan = copy.copy(self)
+        plan.candidates = {position: self.candidates[position] for position in group}
+        return plan
 
     def path(self, X: Any, y: Any) -> Path | None:
-        """The estimator's work for all folds. Each process does it once, which spares sending it."""
+        """The work that all folds share. Each process does it once, which spares sending it."""
         with self._lock:
             if not self._paths:
-                self._paths.append(
-                    self._offered_path(self.estimator, X, y, self.candidates, self.fit_params)
-                )
+                candidates = list(self.candidates.values())
+                path = self._offered_path(self.estimator, X, y, candidates, self.fit_params)
+                self._paths.append(path)
             return self._paths[0]
 
     def groups(self, X: Any, y: Any) -> Sequence[Sequence[int]]:
         """The candidates' positions, split into the groups that share work on a fold."""
         if self.prefix:
-            return group_by_earlier_steps(self.candidates, self.prefix)
+            return group_by_earlier_steps(list(self.candidates.values()), self.prefix)
         if (path := self.path(X, y)) is not None:
             return path.groups
-        return [[position] for position in range(len(self.candidates))]
+        return [[position] for position in self.candidates]
 
     def run(self, X: Any, y: Any, fold: Fold, group: Sequence[int]) -> list[T]:
         """The results of one job, in a fixed order."""
-        self._raise_if_cancelled()
         with serial_blas():
             if self.prefix:
                 return self._run_pipeline(X, y, fold, group)
             results: list[T] = []
             if (path := self.path(X, y)) is not None:
                 results, group = self._follow(path.predict(group, fold), fold, group)
-            return results + [self._refit_whole(X, y, fold, position) for position in group]
-
-    def _raise_if_cancelled(self) -> None:
-        raise_if_cancelled()
-        if self.cancelled:
-            raise Cancelled
+            return results + map_threads(partial(self._refit_whole, X, y, fold), group)
 
     def _offered_path(
         self,
@@ -140,7 +132,7 @@ class Plan(Generic[T]):
         candidates: Sequence[Candidate],
         fit_params: Mapping[str, Any],
     ) -> Path | None:
-        if not (self.shortcut and offers_path(estimator)) or set(fit_params) - {"sample_weight"}:
+        if not offers_path(estimator) or set(fit_params) - {"sample_weight"}:
             return None
         try:
             return estimator._search_path(X, y, candidates, **fit_params)
@@ -153,10 +145,11 @@ class Plan(Generic[T]):
         self, batches: Iterator[Predictions], fold: Fold, group: Sequence[int]
     ) -> tuple[list[T], list[int]]:
         """Judge a path's batches. Also returns the candidates that are left to refit."""
-        results = []
+        results: list[T] = []
         answered: set[int] = set()
+        judge = self.examiner.batch_judge(fold)
         while True:
-            self._raise_if_cancelled()
+            raise_if_cancelled()
             start = perf_counter()
             try:
                 predictions = next(batches, None)
@@ -166,19 +159,26 @@ class Plan(Generic[T]):
                 predictions = None
             if predictions is None:
                 return results, [position for position in group if position not in answered]
-            judged = self.examiner.batch(fold, predictions, perf_counter() - start)
+            judged = judge(predictions, perf_counter() - start)
             if judged is not None:
                 results.append(judged)
                 answered.update(predictions.candidates)
 
+    def _call(self, estimator: Any, work: Callable[[], R]) -> R:
+        """Do work that fits the estimator, with the care that other people's code needs."""
+        if not offers_path(estimator):
+            return call_foreign(work, self.config)
+        with config_context(**self.config):
+            return work()
+
     def _refit_whole(self, X: Any, y: Any, fold: Fold, position: int) -> T:
-        with foreign_code(self.config):
+        def work() -> T:
             model = configured(self.estimator, self.candidates[position])
-            stage = Stage(model, "", X, y, self.fit_params, fold)
-            return self._refit(stage, position, model, shared_seconds=0.0)
+            return self._refit(Stage(model, "", X, y, self.fit_params, fold), position, model, 0.0)
+
+        return self._call(self.estimator, work)
 
     def _refit(self, stage: Stage, position: int, model: Any, shared_seconds: float) -> T:
-        self._raise_if_cancelled()
         start = perf_counter() - shared_seconds
         try:
             refit = stage.refit(position, model)
@@ -191,23 +191,23 @@ class Plan(Generic[T]):
     def _run_pipeline(self, X: Any, y: Any, fold: Fold, group: Sequence[int]) -> list[T]:
         earlier = split_params(self.candidates[group[0]], self.prefix)[0]
         own = {at: split_params(self.candidates[at], self.prefix)[1] for at in group}
+        pipeline = configured(self.estimator, earlier)
         start = perf_counter()
-        with foreign_code(self.config):
-            pipeline = configured(self.estimator, earlier)
-            try:
-                stage = Stage(pipeline, self.prefix, X, y, self.fit_params, fold)
-            except Exception as error:
-                if not self.examiner.forgiving:
-                    raise
-                seconds = (perf_counter() - start) / len(group)
-                return [self.examiner.failure(position, error, seconds) for position in group]
+        try:
+            stage = self._call(
+                pipeline, partial(Stage, pipeline, self.prefix, X, y, self.fit_params, fold)
+            )
+        except Exception as error:
+            if not self.examiner.forgiving:
+                raise
             seconds = (perf_counter() - start) / len(group)
-            results, left = self._follow_last_step(stage, y, own)
+            return [self.examiner.failure(position, error, seconds) for position in group]
+        seconds = (perf_counter() - start) / len(group)
+        results, left = self._follow_last_step(stage, y, own)
 
         def refit(position: int) -> T:
-            with foreign_code(self.config):
-                model = configured(stage.estimator, own[position])
-                return self._refit(stage, position, model, seconds)
+            model = configured(stage.estimator, own[position])
+            return self._call(model, partial(self._refit, stage, position, model, seconds))
 
         return results + map_threads(refit, left)
 
@@ -217,16 +217,16 @@ class Plan(Generic[T]):
         """The last step's shortcut, on the transformed training rows with the test rows below."""
         positions = list(own)
         fold = stage.fold
-        if not (self.shortcut and offers_path(stage.estimator)) or stage.pairwise:
+        if not offers_path(stage.estimator) or stage.pairwise:
             return [], positions
         try:
-            X = stack(stage.X_train, stage.X_test)
+            X = stack(stage.X_train, call_foreign(lambda: stage.X_test, self.config))
         except Exception:  # Each refit meets this again, where it counts as a failure to score.
             return [], positions
         if X is None or get_tags(stage.estimator).input_tags.pairwise:
             return [], positions
         fit_params = dict(stage.fit_params)
-        if np.ndim(weights := fit_params.get("sample_weight")) == 1:
+        if count_rows(weights := fit_params.get("sample_weight", 1.0)):
             fit_params["sample_weight"] = np.concatenate([weights, np.ones(len(fold.test))])
         y = take(y, np.concatenate([fold.train, fold.test]))
         path = self._offered_path(stage.estimator, X, y, list(own.values()), fit_params)

@@ -1,22 +1,20 @@
 """Fits candidates one by one on a fold, sharing the earlier steps of a Pipeline between them."""
 
 import copy
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import config_context, get_config
+from sklearn import get_config
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
-from threadpoolctl import ThreadpoolController
 
 from foldwise.paths import Candidate, Fold, Predictions
-from foldwise.search.convergence import watch_convergence
+from foldwise.search.foreign import watch_convergence
 from foldwise.search.rows import count_rows, take, take_pairs, take_params
 
 RESPONSES = ("predict", "predict_proba", "decision_function")
@@ -55,18 +53,6 @@ def group_by_earlier_steps(candidates: Sequence[Candidate], prefix: str) -> list
         )
         groups.setdefault(key, []).append(position)
     return list(groups.values())
-
-
-@cache
-def _openmp() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="openmp")
-
-
-@contextmanager
-def foreign_code(config: Mapping[str, Any]) -> Iterator[None]:
-    """Give this thread the caller's scikit-learn settings, and one OpenMP thread of its own."""
-    with config_context(**config), _openmp().limit(limits=1):
-        yield
 
 
 class Stage:
@@ -132,24 +118,24 @@ class Refit:
         pipeline.steps = [*earlier, (pipeline.steps[-1][0], self.last_step)]
         return pipeline
 
-    def predictions(self, responses: Collection[str] = RESPONSES) -> Predictions:
-        """A batch of one, with those of the `responses` that the model has. The rest are blank."""
+    def predictions(self) -> Predictions:
+        """A batch of one, with each kind of answer that the model can give."""
         model, stage = self.last_step, self.stage
         answers = {
             name: np.asarray(getattr(model, name)(stage.unshared(stage.X_test)))[np.newaxis]
-            for name in responses
+            for name in RESPONSES
             if hasattr(model, name)
         }
         classes = np.asarray(model.classes_) if is_classifier(model) else None
-        predicted = answers.get("predict")
-        if predicted is None:
-            predicted = np.zeros((1, len(stage.fold.test)), np.intp)
-        elif classes is not None:
+        predicted = answers["predict"]
+        if classes is not None:
             order = np.argsort(classes)
             predicted = order[np.searchsorted(classes, predicted, sorter=order)]
-        scores = [
+        probabilities, decisions = [
             answers[name].astype(np.float64, copy=False) if name in answers else None
             for name in RESPONSES[1:]
         ]
         unconverged = () if self.converged else (self.position,)
-        return Predictions([self.position], classes, predicted, *scores, None, unconverged)
+        return Predictions(
+            [self.position], classes, predicted, probabilities, decisions, None, unconverged
+        )

@@ -34,7 +34,7 @@ def take(data: Any, rows: Indices) -> Any:
 
 def take_pairs(X: Any, rows: Indices, train: Indices) -> Any:
     """The block of a precomputed kernel or distance matrix between `rows` and the training rows."""
-    shape = getattr(X, "shape", ())
+    shape: tuple[int, ...] = getattr(X, "shape", ())
     if len(shape) != 2 or shape[0] != shape[1]:
         raise InputError(
             "X should be a square kernel matrix, as an array or a sparse matrix, because the "
