@@ -1,15 +1,17 @@
 """A table as it was read: named columns whose cells have not been given a kind yet."""
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 from msgspec import Struct
 
 from foldwise.arrays import Indices
 from foldwise.findings import Finding
+from foldwise.table.spelling import PADDING
 
 
 class Reading(Struct, frozen=True):
@@ -52,3 +54,35 @@ class RawTable:
     def place(self, row: int) -> str:
         """The same for a message: "line 12" in a text file, and "row 12" elsewhere."""
         return f"{'line' if self.reading.encoding else 'row'} {self.line(row):,}"
+
+    def only(self, rows: Indices) -> "RawTable":
+        """Some of the rows, in order, still known by their places in the source."""
+        lines = self.first_row + rows + 1 if self.lines is None else self.lines[rows]
+        return replace(self, frame=self.frame[rows], lines=lines)
+
+    def slice(self, start: int, stop: int | None) -> "RawTable":
+        """A run of the rows of a table that has `lines`, without a copy."""
+        assert self.lines is not None
+        return replace(self, frame=self.frame[start:stop], lines=self.lines[start:stop])
+
+    def carried(self, names: Sequence[str]) -> pl.DataFrame:
+        """Columns for the output, as they were but for the padding that a text file put around."""
+        columns = [self.frame[name] for name in names]
+        if self.reading.format == "csv":
+            columns = [cells.str.strip_chars(PADDING) for cells in columns]
+        return pl.DataFrame(columns)
+
+
+def stack(batches: Sequence[RawTable]) -> RawTable:
+    """Batches that have `lines`, as one table."""
+    return replace(
+        batches[0],
+        frame=pl.concat([batch.frame for batch in batches], rechunk=False),
+        lines=np.concatenate([batch.lines for batch in batches if batch.lines is not None]),
+        findings=tuple(each for batch in batches for each in batch.findings),
+    )
+
+
+def excerpt(text: str, most: int = 40) -> str:
+    """The start of a user's text, for a message."""
+    return text if len(text) <= most else f"{text[: most - 1]}…"

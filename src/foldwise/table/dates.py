@@ -1,0 +1,132 @@
+"""Dates as people write them, and the features that they become.
+
+A time is taken as the clock showed it: a zone or an offset after it is not applied.
+"""
+
+from datetime import datetime
+
+import polars as pl
+
+from foldwise.table.options import DateOrder
+from foldwise.table.schema import DatePart
+
+PARTS: tuple[DatePart, ...] = ("year", "month", "day", "weekday", "hour")
+
+_MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june", "july", "august"),
+    *("september", "october", "november", "december"),
+)
+_MONTHS = {"sept": 9} | {
+    spelling: number for number, name in enumerate(_MONTH_NAMES, 1) for spelling in (name, name[:3])
+}
+_CLOCK = (
+    r"(?:(?:t|,? )(?<H>[0-9]{1,2}):(?<M>[0-9]{2})(?::(?<S>[0-9]{2}(?:\.[0-9]+)?))?"
+    r" ?(?<half>am|pm)? ?(?:z|utc|gmt|[+-][0-9]{2}(?::?[0-9]{2})?)?)?$"
+)
+_YEAR, _SMALL = "(?<y>[0-9]{4}|[0-9]{2})", "[0-9]{1,2}"
+# `a` and `b` are the day and the month, in an order that the text alone may not show.
+_FORMS = (
+    rf"(?<y>[0-9]{{4}})[-/.](?<m>{_SMALL})[-/.](?<d>{_SMALL})",
+    rf"(?<y>[0-9]{{4}}) ?年 ?(?<m>{_SMALL}) ?月(?: ?(?<d>{_SMALL}) ?[日号]?)?",
+    r"(?<y>(?:19|20)[0-9]{2})[-/](?<m>[0-9]{2})",
+    r"(?<y>(?:19|20)[0-9]{2})(?<m>[0-9]{2})(?<d>[0-9]{2})",
+    rf"(?<d>{_SMALL})\.(?<m>{_SMALL})\.(?<y>[0-9]{{4}})",
+    r"(?<d>[0-9]{2})\.(?<m>[0-9]{2})\.(?<y>[0-9]{2})",
+    rf"(?<a>{_SMALL})[-/](?<b>{_SMALL})[-/]{_YEAR}",
+    rf"(?:[a-z]+, )?(?<d>{_SMALL})(?:st|nd|rd|th|\.)?[- /]?(?<m>[a-z]{{3,9}})[.,]?[- /]?{_YEAR}",
+    rf"(?:[a-z]+, )?(?<m>[a-z]{{3,9}})\.?[- ](?<d>{_SMALL})(?:st|nd|rd|th)?,?[- ]{_YEAR}",
+    r"(?<m>[a-z]{3,9})[- ](?<y>[0-9]{4})",
+)
+_FIELDS = ("y", "m", "d", "a", "b", "H", "M", "S", "half")
+
+_DAY_PATTERNS = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y"),
+    *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%d %b %Y"),
+    *("%d-%b-%Y", "%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%Y-%m", "%Y/%m", "%Y年%m月"),
+)
+_CLOCK_PATTERNS = ("", " %H:%M:%S", " %H:%M", "T%H:%M:%S", " %H:%M:%S.%f", " %I:%M %p")
+
+
+def read_dates(keys: pl.Series) -> pl.DataFrame:
+    """Each level key's moment by either order, in the columns "dmy" and "mdy", or null.
+
+    `either` marks the texts, such as 03/04/2025, whose form does not show the order.
+    """
+    rest = pl.DataFrame({"key": keys}).with_row_index()
+    found = []
+    for form in _FORMS:
+        pattern = f"^{form}{_CLOCK}"
+        fits = rest["key"].str.contains(pattern).fill_null(False)
+        fields = rest.filter(fits).select("index", pl.col("key").str.extract_groups(pattern))
+        found.append(fields.unnest("key"))
+        rest = rest.filter(~fits)
+    fields = pl.concat([*found, rest.select("index")], how="diagonal").sort("index")
+    return fields.select(_FIELDS).select(
+        dmy=_moment("a", "b"), mdy=_moment("b", "a"), either=pl.col("a").is_not_null()
+    )
+
+
+def _moment(day_field: str, month_field: str) -> pl.Expr:
+    def number(*names: str) -> pl.Expr:
+        return pl.coalesce(names).cast(pl.Int64, strict=False)
+
+    year = number("y")
+    # Two-digit years follow POSIX: 69 is 1969, and 68 is 2068.
+    short = pl.col("y").str.len_bytes() == 2
+    year = pl.when(short).then((year + 31) % 100 + 1969).otherwise(year)
+    named = pl.col("m").replace_strict(_MONTHS, default=None, return_dtype=pl.Int64)
+    month, day = number("m", month_field).fill_null(named), number("d", day_field).fill_null(1)
+    date = pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False)
+    hour, minute = number("H").fill_null(0), number("M").fill_null(0)
+    afternoon = (pl.col("half") == "pm").cast(pl.Int64)
+    hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * afternoon)
+    second = pl.col("S").cast(pl.Float64).fill_null(0)
+    micros = (((hour * 60 + minute) * 60 + second) * 1e6).round().cast(pl.Int64)
+    is_real = (year >= 1000) & (hour <= 24) & (minute < 60) & (second < 61)
+    return pl.when(is_real).then(date.cast(pl.Datetime("us")) + micros.cast(pl.Duration("us")))
+
+
+def evident_order(dates: pl.DataFrame) -> DateOrder | None:
+    """The order by which more of the texts can be read, if there is one."""
+    lead = dates["dmy"].count() - dates["mdy"].count()
+    return None if lead == 0 else "dmy" if lead > 0 else "mdy"
+
+
+def patterns_of(texts: pl.Series, moments: pl.Series) -> tuple[str, ...]:
+    """strptime patterns that give these moments from these texts, the commonest first."""
+    known = [day + clock for clock in _CLOCK_PATTERNS for day in _DAY_PATTERNS]
+    counts: dict[str, int] = {}
+
+    def gives(pattern: str, text: str, moment: datetime) -> bool:
+        try:
+            return datetime.strptime(text, pattern) == moment
+        except ValueError:
+            return False
+
+    pairs = pl.DataFrame({"text": texts, "moment": moments}).drop_nulls()
+    # One example of each shape is enough; a late day tells the day from the month.
+    shape = pl.col("text").str.replace_all("[0-9]", "0").str.replace_all("[A-Za-z]{3}", "a")
+    shapes = (
+        pairs.sort(pl.col("moment").dt.day(), "text")
+        .group_by(shape.alias("shape"))
+        .agg(pl.col("text", "moment").last(), pl.len())
+        .sort("len", "shape", descending=True)
+    )
+    for _, text, moment, count in shapes.head(40).iter_rows():
+        pattern = next((each for each in [*counts, *known] if gives(each, text, moment)), None)
+        if pattern is not None:
+            counts[pattern] = counts.get(pattern, 0) + count
+    # Text that no pattern fits must not pass for a column of real dates.
+    return tuple(sorted(counts, key=lambda pattern: -counts[pattern])) or ("%Y-%m-%d",)
+
+
+def as_moments(cells: pl.Series) -> pl.Series:
+    """A column of real dates or times, in the one type that the rest expects."""
+    if cells.dtype == pl.Datetime:
+        cells = cells.dt.replace_time_zone(None)
+    return cells.cast(pl.Datetime("us"))
+
+
+def date_part(moments: pl.Series, part: DatePart) -> pl.Series:
+    """One feature of a date. The weekday is a level position, from 0 for Monday."""
+    return moments.dt.weekday() - 1 if part == "weekday" else getattr(moments.dt, part)()

@@ -1,0 +1,164 @@
+"""Counts how a later table's columns differ from training, and judges each difference.
+
+A serious finding is a wholesale change, which stops the run. Few rows are weak evidence, and a
+single segment differs from the whole in good faith, so both get warnings at most.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Floats
+from foldwise.findings import Finding, Severity, finding
+from foldwise.table.cells import Parsed, filled_values
+from foldwise.table.kinds import examples
+from foldwise.table.schema import SHARES, Column, NumberProfile
+from foldwise.table.shifts import FEWEST_ROWS, distance, is_displaced, rescaling
+
+_SAMPLE = 20_000
+_MOST_TEXTS = 100
+_DRIFT_ROWS = 30
+
+
+class Tally:
+    """One column of a later table, over any number of batches, in bounded memory."""
+
+    def __init__(self, column: Column):
+        self.column = column
+        self.rows = self.blank = self.unread = 0
+        self.texts: Counter[str] = Counter()  # The commonest unreadable cells or unseen levels.
+        self.levels = np.zeros(len(column.level_names), np.int64)
+        self.sample = np.empty(0)
+        self._draws = np.empty(0)
+        self._random = np.random.default_rng(0)
+
+    def add(self, parsed: Parsed) -> None:
+        """Count a batch."""
+        unread = sum(parsed.unreadable.values())
+        self.rows += len(parsed.values)
+        self.unread += unread
+        self.blank += parsed.values.null_count() - unread
+        self.texts = Counter(
+            dict((self.texts + Counter(parsed.unreadable)).most_common(_MOST_TEXTS))
+        )
+        if self.column.kind == "category":
+            positions = parsed.values.drop_nulls().to_numpy()
+            self.levels += np.bincount(positions, minlength=len(self.levels))
+        elif self.column.kind == "number":
+            # Keeping the values with the lowest random draws samples all batches alike.
+            values = filled_values(parsed.values)
+            draws = self._random.random(len(values))
+            self.sample = np.concatenate([self.sample, values])
+            self._draws = np.concatenate([self._draws, draws])
+            if len(self.sample) > _SAMPLE:
+                kept = np.argpartition(self._draws, _SAMPLE)[:_SAMPLE]
+                self.sample, self._draws = self.sample[kept], self._draws[kept]
+
+    def note(self, code: str, severity: Severity, **values: Any) -> Finding:
+        return finding(f"table.{code}", severity, self.column.name, **values)
+
+
+def judge(tallies: Sequence[Tally], training_rows: int) -> list[Finding]:
+    """The findings on every column, the serious ones first."""
+    findings = [each for tally in tallies for each in _judge_values(tally)]
+    is_segment = any(each.code in ("drift", "level-drift") for each in findings)
+    for tally in tallies:
+        findings += _judge_blanks(tally, training_rows, is_segment)
+    return sorted(findings, key=lambda each: each.severity != "serious")
+
+
+def _judge_values(tally: Tally) -> list[Finding]:
+    column, filled = tally.column, tally.rows - tally.blank
+    counts = {"count": tally.unread, "rows": tally.rows, "examples": examples(list(tally.texts))}
+    if column.kind == "category":
+        if _is_recoded(tally):
+            known = examples([level.name for level in column.levels], 6)
+            return [tally.note("recoded", "serious", known=known, **counts)]
+        if tally.unread:
+            return [tally.note("new-levels", "warning", **counts)]
+        return _level_drift(tally)
+    if tally.unread >= FEWEST_ROWS and 2 * tally.unread >= filled:
+        return [tally.note(f"not-{column.kind}s", "serious", **counts)]
+    findings = [tally.note("new-unreadable", "warning", **counts)] if tally.unread else []
+    # Dates move on in every new table, so their drift is no news.
+    if column.profile is not None and len(tally.sample):
+        findings += _judge_numbers(tally, column.profile)
+    return findings
+
+
+def _training_shares(column: Column) -> Floats:
+    counts = [level.count for level in column.levels]
+    counts += [sum(level.count for level in column.pooled)] if column.pooled else []
+    return np.array(counts) / sum(counts)
+
+
+def _is_recoded(tally: Tally) -> bool:
+    filled, old = tally.rows - tally.blank, _training_shares(tally.column)
+    if tally.unread < FEWEST_ROWS:
+        return False
+    unseen = tally.unread / filled
+    if unseen >= 0.9:
+        # A handful of rows may all come from one new branch, or from several of many.
+        return filled >= 20 or (len(tally.texts) > 1 and (filled >= 10 or len(old) <= 5))
+    # Some levels were renamed: as many rows are new as those of the levels that have vanished.
+    vanished = old[(tally.levels == 0) & (old * filled >= 5)].sum()
+    return bool(min(unseen, vanished) >= 0.2 and abs(unseen - vanished) <= 0.1 + filled**-0.5)
+
+
+def _level_drift(tally: Tally) -> list[Finding]:
+    filled = int(tally.levels.sum())
+    if filled < _DRIFT_ROWS:
+        return []
+    old, new = _training_shares(tally.column), tally.levels / filled
+    trained = tally.column.levels + tally.column.pooled
+    noise = math.sqrt(len(old) * (1 / filled + 1 / sum(level.count for level in trained))) / 2
+    if np.abs(new - old).sum() / 2 <= 0.15 + noise:
+        return []
+    most = int(np.argmax(new - old))
+    shares = {"now": float(new[most]), "before": float(old[most])}
+    return [tally.note("level-drift", "warning", level=tally.column.level_names[most], **shares)]
+
+
+def _judge_numbers(tally: Tally, profile: NumberProfile) -> list[Finding]:
+    values = tally.sample
+    low, high = profile.quantiles[0], profile.quantiles[-1]
+    ranges = {"now": _span(values.min(), values.max()), "before": _span(low, high)}
+    if factor := rescaling(profile, values):
+        times = f"{float(f'{factor:.2g}'):,.10g}"
+        return [tally.note("rescaled", "serious", factor=times, **ranges)]
+    if is_displaced(profile, values):
+        return [tally.note("displaced", "serious", **ranges)]
+    noise = 1.5 * math.sqrt(1 / len(values) + 1 / max(profile.nonzero, _DRIFT_ROWS))
+    if len(values) >= _DRIFT_ROWS and distance(profile, values) > 0.12 + noise:
+        quartiles = (profile.quantiles[SHARES.index(share)] for share in (0.25, 0.75))
+        now = _span(*np.quantile(values, [0.25, 0.75], method="nearest"))
+        return [tally.note("drift", "warning", now=now, before=_span(*quartiles))]
+    width, smallest = high - low, profile.sizes[0] if profile.sizes and low > 0 else 0
+    is_far = (values < low - width) | (values > high + width) | (np.abs(values) < smallest / 10)
+    if is_far.any():
+        count = round(is_far.mean() * (tally.rows - tally.blank - tally.unread))
+        return [tally.note("far-values", "warning", count=count, **ranges)]
+    return []
+
+
+def _judge_blanks(tally: Tally, training_rows: int, is_segment: bool) -> list[Finding]:
+    blanks, rows = tally.column.missing, tally.rows
+    before, now = blanks / training_rows, tally.blank / rows
+    values = {"count": tally.blank, "rows": rows, "before": before}
+    if now >= 0.98 and rows >= FEWEST_ROWS and before**rows < 1e-3 and before < 0.9:
+        # New customers may all lack a total, as those few did in training.
+        could_be_those = blanks > 0 and (rows < _DRIFT_ROWS or (is_segment and rows <= 10 * blanks))
+        if not could_be_those:
+            return [tally.note("all-blank", "serious", **values)]
+    noise = 3 * math.sqrt(before * (1 - before) / rows)
+    if tally.blank and (not blanks or now > before + 0.1 + noise):
+        return [tally.note("more-blanks", "warning", **values)]
+    return []
+
+
+def _span(low: float, high: float) -> str:
+    low_text, high_text = (f"{v:,.0f}" if 1e4 <= abs(v) < 1e15 else f"{v:.4g}" for v in (low, high))
+    return low_text if low == high else f"{low_text} … {high_text}"

@@ -1,0 +1,75 @@
+"""Numbers as people write them: 1,234.5, 1.234,5, 12%, $5, (15.50), 3 kg and full-width digits.
+
+Each function takes texts that are already level keys: plain-width, trimmed and in lower case.
+"""
+
+import polars as pl
+
+from foldwise.table.options import DecimalMark
+
+_CURRENCY = r"(?:us|hk|nt|r|a|c)?\p{Sc}|\b(?:usd|eur|gbp|cny|rmb|jpy|chf)|(?:usd|eur|rmb)\b|元$"
+_UNIT = r"^[^\p{L}]*[0-9] ?([\p{L}°][\p{L}/°]{0,9}[23]?)$"
+
+
+def _pattern(decimal: DecimalMark) -> str:
+    mark, group = (r"\.", "[, '’]") if decimal == "." else (",", "[. '’]")
+    # Groups of two are the Indian way: 12,34,567.
+    grouped = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
+    if decimal == ",":
+        grouped = grouped.partition("|")[0]
+    return rf"^[+-]?(?:(?:[0-9]+|{grouped})(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:e[+-]?[0-9]+)?$"
+
+
+def common_unit(keys: pl.Series) -> str:
+    """The word that follows the number in every text, or "" if there is no such word."""
+    units = keys.str.extract(_UNIT).unique()
+    if len(units) != 1 or units[0] is None:
+        return ""
+    # 3G, 4G and 5G are levels.
+    return units[0] if len(keys) > 10 or keys.str.contains(" ").all() else ""
+
+
+def read_numbers(keys: pl.Series, unit: str = "") -> pl.DataFrame:
+    """Each text's value by either decimal mark, in the columns "." and ",", or null.
+
+    The columns `percent` and `sign` hold what stood beside the digits.
+    """
+    key, bare = pl.col("key"), pl.col("bare")
+
+    def value(decimal: DecimalMark) -> pl.Expr:
+        digits = bare.str.replace_all("[, '’]" if decimal == "." else "[. '’]", "")
+        digits = digits.str.replace(",", ".", literal=True)
+        number = digits.cast(pl.Float64, strict=False)
+        # Moving the point in the text gives the nearest float; dividing by 100 may not.
+        hundredth = (digits + "e-2").cast(pl.Float64, strict=False).fill_null(number / 100)
+        return (
+            pl.when(bare.str.contains(_pattern(decimal)))
+            .then(pl.when("percent").then(hundredth).otherwise(number))
+            .when(bare.str.contains(r"^[+-]?(?:inf|infinity|∞)$"))
+            .then(bare.str.replace("∞", "inf").cast(pl.Float64, strict=False))
+            .alias(decimal)
+        )
+
+    return (
+        pl.LazyFrame({"key": keys})
+        .with_columns(
+            percent=key.str.contains(r"%\)?$"),
+            sign=key.str.extract(f"({_CURRENCY})"),
+            bare=key.str.strip_suffix(unit)
+            .str.replace(_CURRENCY, "")
+            .str.replace(r" ?%(\)?)$", "${1}")
+            .str.replace("[−–]", "-")
+            .str.strip_chars(" ")
+            .str.replace(r"^\( ?([0-9.,][^()]*?) ?\)$", "-${1}")
+            .str.replace(r"^([0-9].*[.,].*[0-9]|[0-9]+)-$", "-${1}")
+            .str.replace(r"^([+-]) ", "${1}"),
+        )
+        .select(value("."), value(","), "percent", "sign")
+        .collect()
+    )
+
+
+def evident_mark(numbers: pl.DataFrame) -> DecimalMark | None:
+    """The decimal mark by which more of the texts can be read, if there is one."""
+    lead = numbers["."].count() - numbers[","].count()
+    return None if lead == 0 else "." if lead > 0 else ","
