@@ -131,7 +131,7 @@ def _facts(tree: Tree, node: int, classes: list[str] | None) -> list[str]:
         return [f"{estimate[0]:.6g}", size, *([f"mean {mean:.6g}"] if mean != estimate[0] else [])]
     rates, best = tree.value[node] / tree.weight[node], int(estimate.argmax())
     shares = ", ".join(
-        f"{name} {rate:.1%}" for name, rate in zip(classes, rates, strict=True) if rate
+        f"{name}: {rate:.1%}" for name, rate in zip(classes, rates, strict=True) if rate
     )
     shrunk = [f"probability {estimate[best]:.1%}"] if estimate[best] != rates[best] else []
     return [classes[best], size, shares, *shrunk]

@@ -20,7 +20,7 @@ from foldwise.tree.scan_means import scan_means
 
 @dataclass(frozen=True)
 class Problem:
-    """The data to fit. Class labels travel in the sorted columns, which also say what rows count."""
+    """The data to fit. The sorted columns hold the class labels, and say which rows count."""
 
     X: Floats
     n_levels: Indices  # Per column: its number of levels if they have no order, and else 0.
