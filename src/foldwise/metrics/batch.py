@@ -1,5 +1,6 @@
 """Scores all the candidates of a search's batch at once, as scikit-learn's scorers would."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -46,17 +47,16 @@ class FoldScorer:
         self.undefined: dict[str, str] = {}
         self.lacked_classes = False
         self._counted: tuple[Indices | None, Floats] | None = None
-        self._tally: _BatchTally | None = None
 
     def score(self, metric: Metric, predictions: Predictions) -> Floats:
         """(c,): each candidate's value of the metric, not negated if lower is better."""
-        tally = self._tally
-        if tally is None or tally.predictions is not predictions:
-            tally = self._tally = _BatchTally(self, predictions)
+        tally = _BatchTally(self, predictions)
+        if metric.name == "accuracy":  # The default of a search, and it needs only the diagonal.
+            return confusion.share(tally.right.sum(axis=1), tally.counts.sum(keepdims=True)[0])
         if tally.n_classes > 2 and metric.name in ("precision", "recall", "f1"):
             return self._macro(metric, tally.confusion)
         scores = metric.formula(tally)
-        if (total := scores.sum()) == total:
+        if not math.isnan(scores.sum()):
             return scores
         self.undefined[metric.name] = metric.undefined
         if metric.name == "r2" and len(self.truth) > 1:
@@ -126,15 +126,19 @@ class _BatchTally:
         predicted = self.predictions.predicted
         return predicted if self.columns is None else self.columns[predicted]
 
+    @property
+    def right(self) -> Floats:
+        """(c, m): the weight that each candidate gets right in each cell."""
+        return self.counts[self.decided, np.arange(self.decided.shape[1])]
+
     @cached_property
     def confusion(self) -> confusion.Confusion:
         counts, decided = self.counts, self.decided
         shape = len(decided), self.n_classes
         slots = (decided + self.n_classes * np.arange(len(decided))[:, None]).ravel()
-        right = counts[decided, np.arange(decided.shape[1])]
         weight = np.tile(counts.sum(axis=0), len(decided))
         return confusion.Confusion(
-            np.bincount(slots, right.ravel(), shape[0] * shape[1]).reshape(shape),
+            np.bincount(slots, self.right.ravel(), shape[0] * shape[1]).reshape(shape),
             np.broadcast_to(counts.sum(axis=1), shape),
             np.bincount(slots, weight, shape[0] * shape[1]).reshape(shape),
         )
@@ -153,7 +157,8 @@ class _BatchTally:
 
     def ranked(self, position: int, which: int) -> Floats:
         fold, scores = self.fold, self._scores(position)
-        if (total := scores.sum()) != total and (broken := np.isnan(scores).any(axis=1)).any():
+        if math.isnan(scores.min()):
+            broken = np.isnan(scores).any(axis=1)
             raise InputError(
                 f"Candidate {self.predictions.candidates[int(broken.argmax())]} scores some rows "
                 "as NaN, so they cannot be ranked. Check its parameters and the data's scale."

@@ -6,7 +6,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from foldwise.arrays import Floats, Indices
+from foldwise.arrays import Array, Floats, Indices
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,7 @@ def _rest(totals: Floats) -> Floats:
     return totals.sum(axis=-1, keepdims=True) - totals
 
 
-def count_matrix(
-    truth: Indices, decided: Indices, n_classes: int, weights: Floats | None
-) -> Floats:
+def count_matrix(truth: Indices, decided: Indices, n_classes: int, weights: Floats | None) -> Array:
     """The confusion matrix [actual, decided]. It holds integers if there are no weights."""
     cells = np.bincount(truth * n_classes + decided, weights, n_classes * n_classes)
     return cells.reshape(n_classes, n_classes)
@@ -87,7 +85,7 @@ RATES: dict[str, Rate] = {
 }
 
 
-def ratio(part: Floats, whole: Floats) -> Floats:
+def ratio(part: Floats, whole: Floats | float) -> Floats:
     """`part / whole`, and NaN where there is no whole."""
     return part / np.where(whole > 0, whole, np.nan)
 

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import msgspec
 import numpy as np
 
-from foldwise.arrays import Floats, Mask
+from foldwise.arrays import Array, Floats, Mask
 from foldwise.metrics import delong, intervals
 from foldwise.metrics.bootstrap import RESAMPLES, ResampledTally, Resamples
 from foldwise.metrics.registry import METRICS, Metric, Undefined, metric_named
@@ -19,8 +19,9 @@ Method: TypeAlias = Literal["delong", "wilson", "bootstrap", "group-bootstrap", 
 
 _ENOUGH_ROWS = 50
 _ENOUGH_GROUPS = 30
-_ENOUGH_MISRANKED = 5  # An AUC's variance is learned from the rows that are out of order.
+_ENOUGH_MISRANKED = 7.5  # An AUC's variance is learned from the rows that are out of order.
 _ROUNDING = 1e-13
+_MEAN_LOSSES = ("cost", "log_loss", "brier")
 
 # A rate of two classes is a share of the rows whose truth, or decision, is or is not positive.
 _SHARE_OF = {
@@ -94,11 +95,16 @@ def difference(
     else:
         other.resamples = one.resamples
         gaps = _defined(one.deviations(metric) - other.deviations(metric))
-        if len(gaps) < 2 or one.resamples.n_units < 2 or one.rests_on_one_row(metric):
+        if len(gaps) < 2 or one.resamples.n_units < 2 or one.rests_on_one_unit(metric):
             return Undefined("metrics.too-few-to-compare")
         error = float(gaps.std(ddof=1))
         method, units = one.bootstrap_method, one.resamples.n_units
     gap = value - rival
+    if error <= _ROUNDING * max(abs(value), abs(rival)):
+        # Every unit tells the same story, as when both models are perfect: a sign test.
+        (low, high), (rival_low, rival_high) = one.bound(metric, value), other.bound(metric, rival)
+        p_value = 1.0 if gap == 0 else 0.5 ** (one.fewest_units - 1)
+        return Difference(gap, low - rival_high, high - rival_low, 0.0, p_value, "bound")
     half = intervals.critical_value(level, units) * error
     return Difference(
         gap, gap - half, gap + half, error, intervals.p_value(gap, error, units), method
@@ -129,25 +135,32 @@ class _Sample:
     def resampled(self) -> ResampledTally:
         return ResampledTally(self.tally, self.resamples)
 
-    @cached_property
-    def class_members(self) -> list[Mask]:
-        """Which rows are in each class that has any. A regression counts as one class."""
-        members = [self.rows.truth == position for position in range(self.rows.n_classes)]
-        return [mask for mask in members if mask.any()] or [np.ones(len(self.rows.truth), np.bool_)]
+    def _class_sizes(self, *, by_group: bool = False) -> list[float]:
+        """The effective size of each class that has rows. A regression counts as one class."""
+        members = (self.rows.truth == position for position in range(self.rows.n_classes))
+        sizes = [self._effective_rows(mask, by_group=by_group) for mask in members if mask.any()]
+        return sizes or [self._effective_rows(self._everyone(), by_group=by_group)]
+
+    def _everyone(self) -> Mask:
+        return np.ones(len(self.rows.truth), np.bool_)
 
     @cached_property
     def smallest_class(self) -> float:
-        return min(self._effective_rows(mask) for mask in self.class_members)
+        return min(self._class_sizes())
 
-    def rests_on_one_row(self, metric: Metric) -> bool:
-        """Whether a class of one row takes part in every comparison, so that no spread shows."""
-        if metric.needs != "scores" or len(self.class_members) > 2:
-            return False
-        return min(map(np.count_nonzero, self.class_members)) < 2
+    @cached_property
+    def fewest_units(self) -> float:
+        """The independent rows, or groups, of the class that has fewest."""
+        grouped = self.rows.groups is not None
+        return min(self._class_sizes(by_group=True)) if grouped else self.smallest_class
+
+    def rests_on_one_unit(self, metric: Metric) -> bool:
+        """Whether one row or group takes part in every comparison, so that no spread shows."""
+        return metric.needs == "scores" and self.rows.n_classes == 2 and self.fewest_units <= 1
 
     def suits_delong(self, metric: Metric) -> bool:
         binary_auc = metric.name == "roc_auc" and self.rows.n_classes == 2
-        return binary_auc and self.plain and not self.rests_on_one_row(metric)
+        return binary_auc and self.plain and not self.rests_on_one_unit(metric)
 
     def deviations(self, metric: Metric) -> Floats:
         """Each resample's value less the sample's, which cancels what binning does to both."""
@@ -164,9 +177,7 @@ class _Sample:
             return Estimate(value, *ends, "wilson")
         ends, method = self._from_spread(metric, value, trials)
         if ends[1] - ends[0] <= _ROUNDING * abs(value):
-            return Estimate(
-                value, *self._bound(metric, value, trials), "bound", "metrics.no-spread"
-            )
+            return Estimate(value, *self.bound(metric, value), "bound", "metrics.no-spread")
         return Estimate(value, *ends, method, self._caveat(metric, value))
 
     def _z(self, n_units: int | None = None) -> float:
@@ -176,7 +187,7 @@ class _Sample:
         """The rows that the metric is a plain share of, if it is one."""
         rows = self.rows
         if metric.name == "accuracy":
-            return np.ones(len(rows.truth), np.bool_)
+            return self._everyone()
         if rows.n_classes != 2 or metric.name not in _SHARE_OF:
             return None
         column, positive = _SHARE_OF[metric.name]
@@ -191,13 +202,15 @@ class _Sample:
             return intervals.within(metric.range, value, self._z() * error), "delong"
         method, n_units = self.bootstrap_method, self.resamples.n_units
         deviations = _defined(self.deviations(metric))
-        if len(deviations) < 2 or n_units < 2 or self.rests_on_one_row(metric):
+        if len(deviations) < 2 or n_units < 2 or self.rests_on_one_unit(metric):
             return (value, value), method
         z, error = self._z(n_units), float(deviations.std(ddof=1))
         if error <= _ROUNDING * abs(value):
             return (value, value), method
         if metric.name == "ks":
-            return intervals.of_a_maximum(value, deviations, z), method
+            sizes = sorted(self._class_sizes(by_group=True))
+            pair = sizes[0], sum(sizes[1:])
+            return intervals.of_ks(value, error, z, pair, self.level), method
         if trials is not None:
             # Wilson's interval on as many independent rows as would vary this much.
             size = min(value * (1 - value) / error**2, self._effective_rows(trials))
@@ -209,18 +222,15 @@ class _Sample:
             return float(self.rows.costs.min()), float(self.rows.costs.max())
         return (0.0, 1.0) if metric.name == "brier" and self.rows.n_classes == 2 else metric.range
 
-    def _bound(self, metric: Metric, value: float, trials: Mask | None) -> tuple[float, float]:
+    def bound(self, metric: Metric, value: float) -> tuple[float, float]:
         """The interval of a sample that shows no variation, such as a perfect one.
 
         n units can miss a kind of row that makes up z² / (n + z²) of the population, which is
         Wilson's bound for none in n. Those rows might score anywhere in the metric's range, or
         where that has no end, as badly as a guess.
         """
-        everyone = np.ones(len(self.rows.truth), np.bool_)
-        if trials is None and metric.name in ("cost", "log_loss", "brier"):
-            trials = everyone
-        members = self.class_members if trials is None else [trials]
-        size = min(self._effective_rows(mask, by_group=True) for mask in members)
+        trials = self._everyone() if metric.name in _MEAN_LOSSES else self._trials(metric)
+        size = self.fewest_units if trials is None else self._effective_rows(trials, by_group=True)
         unseen = intervals.wilson(0.0, size, self._z())[1]
         low, high = self._range(metric)
         if metric.name == "log_loss":
@@ -238,7 +248,7 @@ class _Sample:
     def _effective_rows(self, chosen: Mask, *, by_group: bool = False) -> float:
         """Kish's (sum w)² / sum w²: how many equal rows, or equal groups, these are worth."""
         rows = self.rows
-        weights = None if rows.weights is None else rows.weights[chosen]
+        weights: Array | None = None if rows.weights is None else rows.weights[chosen]
         if by_group and rows.groups is not None:
             weights = np.bincount(np.unique(rows.groups[chosen], return_inverse=True)[1], weights)
         if weights is None:
@@ -247,10 +257,15 @@ class _Sample:
         return float(weights.sum() ** 2 / (weights**2).sum())
 
     def _caveat(self, metric: Metric, value: float) -> str | None:
+        if metric.name == "precision" and self.rows.n_classes > 2:
+            counts = self.tally.confusion
+            if ((counts.actual > 0) & (counts.decided == 0)).any():
+                return "metrics.class-counted-as-zero"
         if self.rows.groups is not None and self.resamples.n_units < _ENOUGH_GROUPS:
             return "metrics.few-groups"
         if self.smallest_class < _ENOUGH_ROWS:
             return "metrics.few-rows" if self.rows.n_classes else "metrics.few-values"
-        if metric.name == "roc_auc" and self.smallest_class * (1 - value) < _ENOUGH_MISRANKED:
+        near_one = value > 0.9 and self.smallest_class * (1 - value) < _ENOUGH_MISRANKED
+        if metric.name == "roc_auc" and near_one:
             return "metrics.auc-near-one"
         return None

@@ -3,9 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import expit, logit, ndtr, ndtri, stdtr, stdtrit
-
-from foldwise.arrays import Floats
+from scipy.special import expit, kolmogi, logit, ndtr, ndtri, stdtr, stdtrit
 
 
 def critical_value(level: float, n_units: int | None = None) -> float:
@@ -21,8 +19,6 @@ def critical_value(level: float, n_units: int | None = None) -> float:
 
 def p_value(gap: float, error: float, n_units: int | None = None) -> float:
     """Two-sided, and below 1 - level just when `gap ± critical_value * error` excludes zero."""
-    if error == 0:
-        return float(gap == 0)
     if n_units is None:
         return 2 * float(ndtr(-abs(gap) / error))
     return 2 * float(stdtr(n_units - 1, -abs(gap) / error * math.sqrt(1 - 1 / n_units)))
@@ -60,8 +56,17 @@ def within(bounds: tuple[float, float], value: float, margin: float) -> tuple[fl
     return min(float(ends[0]), value), max(float(ends[1]), value)
 
 
-def of_a_maximum(value: float, deviations: Floats, z: float) -> tuple[float, float]:
-    """For KS. The widest of many noisy gaps is too wide, by about as much as in a resample."""
-    centre = value - float(deviations.mean())
-    margin = z * float(deviations.std(ddof=1))
-    return min(max(centre - margin, 0.0), value), max(min(centre + margin, 1.0), value)
+def of_ks(
+    value: float, error: float, z: float, sizes: tuple[float, float], level: float
+) -> tuple[float, float]:
+    """The interval of KS, from its standard error and the sizes of the two classes.
+
+    The widest of many noisy gaps is too wide, by a multiple of error / n^(1/6) that a bootstrap
+    sees only half of. The multiple depends on how flat the top of the curve is, so each end
+    allows for its own worse case, as simulations of normal scores found them. Near zero the bias
+    is larger still, and Kolmogorov's test decides whether zero is in the interval.
+    """
+    bias = error / min(sizes) ** (1 / 6)
+    by_chance = float(kolmogi(1 - level)) * math.sqrt(1 / sizes[0] + 1 / sizes[1])
+    low = max(value - z * error - 2.2 * bias, 0.0) if value > by_chance else 0.0
+    return low, min(value + max(z * error - 1.3 * bias, 0.0), 1.0)

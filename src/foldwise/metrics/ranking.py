@@ -27,7 +27,7 @@ def summarise(
     scores: Floats, positives: Floats, negatives: Floats, order: Indices | None = None
 ) -> Floats:
     """AUC, average precision and KS (3, b), from arrays that are each (b, m) or (1, m)."""
-    scores = np.require(scores, np.float64, "CW")
+    scores = np.require(scores, np.float64, ["C", "W"])
     summaries = np.empty((3, max(len(scores), len(positives))))
     order = scores.argsort(axis=1) if order is None else order
     kernels.summarise(scores, order, positives, negatives, summaries)
@@ -45,8 +45,8 @@ class Ranking:
     """One class's scores against the rest. Weights, if there are any, are all above zero."""
 
     def __init__(self, is_positive: Mask, scores: Floats, weights: Floats | None = None) -> None:
-        self.is_positive = np.require(is_positive, np.bool_, "CW")
-        self.scores = np.require(scores, np.float64, "CW")
+        self.is_positive = np.require(is_positive, np.bool_, ["C", "W"])
+        self.scores = np.require(scores, np.float64, ["C", "W"])
         self.weights = weights
 
     @cached_property

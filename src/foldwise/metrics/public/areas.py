@@ -108,7 +108,7 @@ def ks_statistic(
     truth = arguments.labels_of(y_true, "y_true")
     gap = arguments.ranking_of(
         arguments.positive_rows(truth, pos_label, greater=True),
-        arguments.numbers(y_score, "y_score", len(truth)),
+        arguments.scores_of(y_score, "y_score", len(truth)),
         row_weights(sample_weight, len(truth)),
     ).summary(KS)
     if np.isnan(gap):
@@ -122,7 +122,7 @@ def _checked(
     """The truth as labels or as a column for each class, the scores, and the weights."""
     given = arguments.vector(y_true, "y_true", table=True)
     truth = arguments.labels_of(given, "y_true") if given.ndim == 1 else given == 1
-    scores = arguments.numbers(y_score, "y_score", len(given), table=True)
+    scores = arguments.scores_of(y_score, "y_score", len(given), table=True)
     if given.ndim == 2 and (given.shape != scores.shape or not np.isin(given, (0, 1)).all()):
         raise InputError(
             f"y_true has shape {given.shape} and y_score {scores.shape}. Give one label per row, "

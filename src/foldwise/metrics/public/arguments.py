@@ -70,8 +70,8 @@ def numbers(values: Any, name: str, n_rows: int | None = None, *, table: bool = 
     except (TypeError, ValueError):
         row = next(at for at, entry in enumerate(array.flat) if not isinstance(entry, Real))
         raise InputError(
-            f'{name} has "{array.flat[row]}" in row {row // array[0:1].size}, which is not a number. '
-            "Give scores or probabilities, not labels, and check the order of the arguments."
+            f'{name} has "{array.flat[row]}" in row {row // array[0:1].size}, which is not a '
+            "number. Give numbers, not labels, and check the order of the arguments."
         ) from None
     if not (finite := np.isfinite(floats)).all():
         first = int(finite.argmin())
@@ -79,6 +79,18 @@ def numbers(values: Any, name: str, n_rows: int | None = None, *, table: bool = 
         raise InputError(
             f"{name} contains {cause} in row {first // floats[0:1].size}. "
             "Leave out the rows that have no finite number, or fill them in."
+        )
+    return floats
+
+
+def scores_of(values: Any, name: str, n_rows: int, *, table: bool = False) -> Floats:
+    """`numbers` whose order matters, so that two that differ must not become one float."""
+    array = vector(values, name, n_rows, table=table)
+    floats = numbers(array, name, table=table)
+    rounded = array.dtype.kind in "iu" and np.abs(floats).max() > 2**53
+    if rounded and len(np.unique(floats)) < len(np.unique(array)):
+        raise InputError(
+            f"{name} has integers too large to tell apart as floats. Subtract the smallest first."
         )
     return floats
 
@@ -141,7 +153,8 @@ def labels_of(values: Any, name: str, n_rows: int | None = None) -> Labels:
     ):
         raise InputError(
             f"{name} has continuous values such as {distinct[whole.argmin()]:g}, where class "
-            "labels belong. Apply a threshold to scores first, and check the order of the arguments."
+            "labels belong. Apply a threshold to scores first, and check the order of the "
+            "arguments."
         )
     return Labels(distinct.tolist(), codes)
 
@@ -233,6 +246,6 @@ def ranking_of(is_positive: Mask, scores: Floats, weights: Floats | None) -> Ran
 
 def binary_ranking(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any) -> Ranking:
     truth = labels_of(y_true, "y_true")
-    scores = numbers(y_score, "y_score", len(truth))
+    scores = scores_of(y_score, "y_score", len(truth))
     weights = row_weights(sample_weight, len(truth))
     return ranking_of(positive_rows(truth, pos_label), scores, weights)

@@ -148,8 +148,9 @@ def _averaged(
     undefined = np.isnan(scores)
     if zero_division == "warn" and undefined.any():
         which = classes if average == "micro" else [classes[at] for at in np.flatnonzero(undefined)]
+        label = "F-score" if name == "f1" else METRICS[name].label()
         arguments.warn_undefined(
-            f"{'F-score' if name == 'f1' else METRICS[name].label()} with {listing(which)} as the positive class",
+            f"{label} with {listing(which)} as the positive class",
             METRICS[name].undefined,
             "It counts as 0; zero_division sets another value.",
         )

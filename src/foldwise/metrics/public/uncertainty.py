@@ -139,7 +139,7 @@ def _check_level(level: float) -> None:
 
 
 def _ranked_rows(truth: arguments.Labels, y_score: Any, name: str, pos_label: Any) -> ScoredRows:
-    scores = arguments.numbers(y_score, name, len(truth))
+    scores = arguments.scores_of(y_score, name, len(truth))
     is_positive = arguments.positive_rows(truth, pos_label, greater=True)
     return ScoredRows(is_positive.view(np.uint8), scores=scores)
 
@@ -149,7 +149,7 @@ def _class_rows(metric: Metric, truth: arguments.Labels, y_pred: Any, pos_label:
     if metric.needs == "probabilities":
         return probability_rows(truth, y_pred, None, pos_label, None)
     if metric.needs == "scores":
-        scores = arguments.numbers(y_pred, "y_pred", len(truth), table=True)
+        scores = arguments.scores_of(y_pred, "y_pred", len(truth), table=True)
         if scores.ndim == 1:
             return _ranked_rows(truth, scores, "y_pred", pos_label)
         codes = arguments.columns_of(truth, scores.shape[1], None, "y_pred")
