@@ -1,7 +1,11 @@
 """Small random samples with ties, zero weights, absent classes and labels of several types."""
 
 import numpy as np
+from hypothesis import settings
 from hypothesis import strategies as st
+
+# scikit-learn takes milliseconds to check its input, which adds up.
+against_scikit_learn = settings(max_examples=30)
 
 _NAMES = (
     np.arange(5),

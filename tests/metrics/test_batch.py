@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
@@ -11,7 +11,7 @@ from foldwise.metrics.decisions import cost_rule
 from foldwise.metrics.registry import METRICS, Undefined
 from foldwise.metrics.rows import ScoredRows
 from foldwise.paths import Predictions
-from tests.metrics.samples import assert_same
+from tests.metrics.samples import against_scikit_learn, assert_same
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 SEEDS = st.integers(0, 2**32)
@@ -29,7 +29,7 @@ def random_batch(seed, n_classes, n_rows=30):
     return batch, truth, weights, np.arange(n_rows) if cells is None else cells
 
 
-@settings(max_examples=25)
+@against_scikit_learn
 @given(SEEDS, st.integers(2, 4))
 def test_batch_equals_scikit_learns_scores(seed, n_classes):
     batch, truth, weights, cells = random_batch(seed, n_classes)
@@ -53,7 +53,7 @@ def test_batch_equals_scikit_learns_scores(seed, n_classes):
         assert_same(ours, score(truth, column, sample_weight=weights, **options))
 
 
-@settings(max_examples=25)
+@against_scikit_learn
 @given(SEEDS, st.integers(2, 3), st.integers(0, 1))
 def test_batch_equals_each_candidate_alone_under_costs(seed, n_classes, positive):
     batch, truth, weights, cells = random_batch(seed, n_classes)
@@ -72,7 +72,7 @@ def test_batch_equals_each_candidate_alone_under_costs(seed, n_classes, positive
                 assert_same(ours, alone)
 
 
-@settings(max_examples=25)
+@against_scikit_learn
 @given(SEEDS)
 def test_regression_batch_equals_scikit_learns_despite_a_huge_mean(seed):
     batch, truth, weights, cells = random_batch(seed, 3)
@@ -126,3 +126,10 @@ def test_what_cannot_be_scored_is_named():
         scorer.score(METRICS["roc_auc"], batch)
     with pytest.raises(InputError, match="needs probabilities"):
         scorer.score(METRICS["log_loss"], batch)
+
+
+def test_a_candidate_that_predicts_nan_scores_nan_and_says_why():
+    scorer = FoldScorer(np.array([0.0, 1.0]), None)
+    batch = Predictions([0, 1], None, np.array([[0, 1], [np.nan, 1]]))
+    assert_same(scorer.score(METRICS["r2"], batch), [1, np.nan])
+    assert scorer.undefined == {"r2": "metrics.not-a-number"}

@@ -81,3 +81,10 @@ def test_averages_run_over_the_classes_present():
 )
 def test_auc_gets_the_customary_word(interval, word):
     assert text(auc_word(*interval)) == word
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "log_loss", "r2"])
+def test_nan_from_a_model_is_never_scored(name):
+    output = np.array([0.2, np.nan, 0.7])
+    rows = ScoredRows(np.array([0, 1, 1]), np.c_[1 - output, output], values=output, n_classes=2)
+    assert METRICS[name].value(rows) == Undefined("metrics.not-a-number")

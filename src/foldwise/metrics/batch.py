@@ -58,6 +58,10 @@ class FoldScorer:
         scores = metric.formula(tally)
         if not math.isnan(scores.sum()):
             return scores
+        given = predictions.predicted if metric.needs == "values" else predictions.probabilities
+        if metric.needs != "decisions" and given is not None and np.isnan(given).any():
+            self.undefined[metric.name] = "metrics.not-a-number"
+            return scores
         self.undefined[metric.name] = metric.undefined
         if metric.name == "r2" and len(self.truth) > 1:
             return (tally.mean("squared") == 0).astype(np.float64)

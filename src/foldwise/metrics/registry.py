@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Array, Floats
 from foldwise.errors import InputError, suggestion
 from foldwise.messages import Language, text
 from foldwise.metrics import confusion, ranking
@@ -54,25 +54,29 @@ class Metric:
 
     def suits(self, rows: ScoredRows) -> bool:
         """Whether the rows hold what the metric needs."""
-        if self.name == "cost" and rows.costs is None:
-            return False
+        return self._input(rows) is not None and (self.name != "cost" or rows.costs is not None)
+
+    def _input(self, rows: ScoredRows) -> Array | None:
         given = {
             "decisions": rows.decided,
             "scores": rows.probabilities if rows.scores is None else rows.scores,
             "probabilities": rows.probabilities,
             "values": rows.values,
         }
-        return given[self.needs] is not None
+        return given[self.needs]
 
     def value(self, rows: ScoredRows) -> float | Undefined:
         return self.read(RowTally(rows))
 
     def read(self, tally: RowTally) -> float | Undefined:
         """`value`, from a tally that several metrics share."""
-        if not self.suits(tally.rows):
+        given = self._input(tally.rows)
+        if given is None or not self.suits(tally.rows):
             return Undefined(f"metrics.needs-{'costs' if self.name == 'cost' else self.needs}")
         if not len(tally.rows.truth):
             return Undefined("metrics.no-rows")
+        if math.isnan(given.min()):
+            return Undefined("metrics.not-a-number")
         value = float(self.formula(tally)[0])
         return Undefined(self.undefined) if math.isnan(value) else value
 

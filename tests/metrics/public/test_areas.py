@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.stats import ks_2samp
 from sklearn import metrics as reference
 
 from foldwise import FoldwiseWarning, InputError, metrics
-from tests.metrics.samples import assert_same, samples
+from tests.metrics.samples import against_scikit_learn, assert_same, samples
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 AVERAGES = st.sampled_from(["micro", "macro", "weighted", None])
@@ -18,6 +18,7 @@ def assert_agree(name, *arguments, **options):
     )
 
 
+@against_scikit_learn
 @given(samples(), st.sampled_from([None, 0.1, 0.5, 1]))
 def test_auc_equals_scikit_learns(sample, max_fpr):
     assume(sample.has_every_class)
@@ -25,13 +26,14 @@ def test_auc_equals_scikit_learns(sample, max_fpr):
     assert_agree("roc_auc_score", sample.truth, sample.scores, **options)
 
 
+@against_scikit_learn
 @given(samples(), st.integers(0, 1))
 def test_average_precision_equals_scikit_learns(sample, positive):
     options = {"sample_weight": sample.weights, "pos_label": sample.classes[positive]}
     assert_agree("average_precision_score", sample.truth, sample.scores, **options)
 
 
-@settings(max_examples=30)
+@against_scikit_learn
 @given(samples(3, 4), AVERAGES, st.booleans())
 def test_one_against_the_rest_equals_scikit_learns(sample, average, as_columns):
     assume(sample.has_every_class)
@@ -41,7 +43,7 @@ def test_one_against_the_rest_equals_scikit_learns(sample, average, as_columns):
     assert_agree("average_precision_score", truth, sample.probabilities, **options)
 
 
-@settings(max_examples=30)
+@against_scikit_learn
 @given(samples(3, 4), st.sampled_from(["macro", "weighted"]))
 def test_one_against_one_equals_scikit_learns(sample, average):
     assume(len(set(sample.codes)) > 1)
@@ -49,6 +51,7 @@ def test_one_against_one_equals_scikit_learns(sample, average):
     assert_agree("roc_auc_score", sample.truth, sample.probabilities, **options)
 
 
+@against_scikit_learn
 @given(samples())
 def test_ks_equals_scipys(sample):
     assume(len(set(sample.codes)) == 2)

@@ -6,12 +6,13 @@ from sklearn import calibration
 from sklearn import metrics as reference
 
 from foldwise import InputError, metrics
-from tests.metrics.samples import assert_same, samples
+from tests.metrics.samples import against_scikit_learn, assert_same, samples
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 @pytest.mark.parametrize("name", ["roc_curve", "precision_recall_curve"])
+@against_scikit_learn
 @given(samples(), st.booleans())
 def test_curves_equal_scikit_learns(name, sample, drop):
     options = {"pos_label": sample.classes[1], "sample_weight": sample.weights}
@@ -22,6 +23,7 @@ def test_curves_equal_scikit_learns(name, sample, drop):
     assert_same(ours, theirs)
 
 
+@against_scikit_learn
 @given(samples())
 def test_each_threshold_gives_its_point(sample):
     assume(sample.has_every_class)
@@ -41,6 +43,7 @@ def test_each_threshold_gives_its_point(sample):
     assert_same(lift, flagged(thresholds, sample.codes == 1) / flagged(thresholds, True))
 
 
+@against_scikit_learn
 @given(samples(), st.sampled_from(["uniform", "quantile"]), st.integers(1, 10))
 def test_calibration_curve_equals_scikit_learns(sample, strategy, n_bins):
     options = {"pos_label": sample.classes[1], "strategy": strategy, "n_bins": n_bins}

@@ -4,12 +4,13 @@ from hypothesis import given
 from sklearn import metrics as reference
 
 from foldwise import FoldwiseWarning, InputError, metrics
-from tests.metrics.samples import assert_same, samples
+from tests.metrics.samples import against_scikit_learn, assert_same, samples
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 @pytest.mark.parametrize("name", ["log_loss", "brier_score_loss"])
+@against_scikit_learn
 @given(samples(2, 4))
 def test_probability_losses_equal_scikit_learns(name, sample):
     options = {"labels": sample.classes, "sample_weight": sample.weights}
@@ -20,6 +21,7 @@ def test_probability_losses_equal_scikit_learns(name, sample):
 
 
 @pytest.mark.parametrize("name", ["root_mean_squared_error", "mean_absolute_error", "r2_score"])
+@against_scikit_learn
 @given(samples(2, 5))
 def test_regression_losses_equal_scikit_learns(name, sample):
     pair = sample.codes * 2, sample.scores

@@ -9,7 +9,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import UndefinedMetricWarning
 
 from foldwise import FoldwiseWarning, InputError, metrics
-from tests.metrics.samples import assert_same, samples
+from tests.metrics.samples import against_scikit_learn, assert_same, samples
 
 quiet = pytest.mark.filterwarnings("ignore")
 # TP 3, FN 1, FP 2, TN 4.
@@ -18,6 +18,7 @@ TRUTH, PREDICTED = [1] * 4 + [0] * 6, [1, 1, 1, 0, 1, 1, 0, 0, 0, 0]
 
 @quiet
 @pytest.mark.parametrize("name", ["precision_score", "recall_score", "f1_score", "fbeta_score"])
+@against_scikit_learn
 @given(
     samples(2, 4),
     st.sampled_from(["binary", "micro", "macro", "weighted", None]),
@@ -42,6 +43,7 @@ def test_rates_equal_scikit_learns(name, sample, average, zero_division, some_la
 
 @quiet
 @pytest.mark.parametrize("name", ["accuracy_score", "balanced_accuracy_score", "matthews_corrcoef"])
+@against_scikit_learn
 @given(samples(2, 4))
 def test_whole_matrix_scores_equal_scikit_learns(name, sample):
     pair = sample.truth, sample.predicted
@@ -53,6 +55,7 @@ def test_whole_matrix_scores_equal_scikit_learns(name, sample):
 
 
 @quiet
+@against_scikit_learn
 @given(samples(2, 4), st.sampled_from(["true", "pred", "all", None]), st.booleans())
 def test_confusion_matrix_equals_scikit_learns(sample, normalize, some_labels):
     labels = sample.classes[: sample.codes[0] + 1][::-1] if some_labels else None
@@ -74,6 +77,7 @@ def test_each_rate_has_its_own_denominator():
 
 
 @quiet
+@against_scikit_learn
 @given(samples(3, 4))
 def test_rates_of_negatives_follow_each_class_against_the_rest(sample):
     pair, weights = (sample.truth, sample.predicted), sample.weights

@@ -123,7 +123,7 @@ def _averaged(
     zero_division: Any,
 ) -> Any:
     check_choice("average", average, ("binary", "micro", "macro", "weighted", None))
-    if zero_division == zero_division:
+    if zero_division == zero_division:  # NaN is allowed, but equals no choice.
         check_choice("zero_division", zero_division, ("warn", 0, 1, np.nan))
     if average == "binary":
         if len(given.classes) > 2:
