@@ -1,0 +1,107 @@
+"""Everything that scoring a new table needs: the contents of `model.json`."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from foldwise.arrays import Floats, Indices
+from foldwise.metrics.decisions import DecisionRule
+from foldwise.model.encoding import Encoding
+from foldwise.model.forms import Form
+from foldwise.table.schema import Feature, Schema, Target
+
+FORMAT_VERSION = 1
+_BLOCK_ROWS = 16_384
+_NAMED_LOADINGS = 3
+
+
+class Promise(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A metric on unseen rows at training, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class DeployedModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """table -> (schema) features -> (encoding) inputs -> (form) outputs -> (rule) decisions"""
+
+    format: Literal["foldwise-model"] = "foldwise-model"
+    format_version: int = FORMAT_VERSION
+    written_by: str
+    notice: str | None  # Says so if the file holds training rows.
+    name: str
+    params: dict[str, Any]
+    metric: str
+    promised: dict[str, Promise]
+    exportable: str | None  # The study's best model that SQL can express.
+    rule: DecisionRule | None  # None for a numeric outcome.
+    schema: Schema
+    encoding: Encoding
+    form: Form
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.schema.target.labels) or 1
+
+    @property
+    def positive(self) -> int | None:
+        """The position of the class that figures are about, where there are two."""
+        return self.rule.positive if self.rule and self.n_outputs == 2 else None
+
+    def outputs(self, X: Floats) -> Floats:
+        """Probabilities (rows, classes), or a numeric outcome as (rows, 1)."""
+        outputs = np.empty((len(X), self.n_outputs))
+        for start in range(0, len(X), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            outputs[rows] = self.form.predict(self.encoding.transform(X[rows]))
+        return outputs
+
+    def validate(self) -> None:
+        """Raise ValueError unless the parts fit together."""
+        self.schema.validate()
+        self.encoding.validate(len(self.schema.features))
+        self.form.validate(self.encoding.width, self.n_outputs)
+        if (self.rule is None) != (self.n_outputs == 1):
+            raise ValueError("the decision rule does not suit the target")
+        if self.rule is not None:
+            self.rule.validate(self.n_outputs)
+
+
+def input_features(features: Sequence[Feature], encoding: Encoding) -> list[Feature]:
+    """Each encoded column in readable form, for the rules of a tree that splits on them."""
+    scaled = [features[term.feature].name for term in encoding.scaled]
+    if encoding.rotation is not None:
+        strongest = np.argsort(-np.abs(encoding.rotation), kind="stable")[:, :_NAMED_LOADINGS]
+        scaled = [
+            f"PC{number} ({', '.join(scaled[position] for position in positions)})"
+            for number, positions in enumerate(strongest, start=1)
+        ]
+    flags = []
+    for term in encoding.indicators:
+        feature = features[term.feature]
+        is_level = term.level is not None and feature.levels is not None
+        state = feature.levels[term.level] if is_level else "blank"  # type: ignore[index]
+        flags.append(Feature(f"{feature.name} = {state}", feature.column, ("no", "yes"), True))
+    numbers = [Feature(name, name) for name in scaled]
+    return [*(features[position] for position in encoding.passed), *numbers, *flags]
+
+
+def label_series(name: str, target: Target, positions: Indices) -> pl.Series:
+    """Class positions as the table's own labels."""
+    return pl.Series(name, target.labels).gather(positions)
+
+
+def prediction_columns(target: Target, outputs: Floats, decided: Indices | None) -> list[pl.Series]:
+    """`prediction`, and `p_<label>` for each class."""
+    if decided is None:
+        return [pl.Series("prediction", outputs[:, 0])]
+    shares = zip(probability_names(target), outputs.T, strict=True)
+    return [label_series("prediction", target, decided), *(pl.Series(*each) for each in shares)]
+
+
+def probability_names(target: Target) -> list[str]:
+    return [f"p_{level.name}" for level in target.levels]

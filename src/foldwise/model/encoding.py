@@ -1,0 +1,80 @@
+"""Turns the table's features into the matrix that a family needs."""
+
+import msgspec
+import numpy as np
+
+from foldwise.arrays import Floats
+
+_BLOCK_ROWS = 4096
+
+
+class Scaled(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """(x - center) / scale, with `fill` in place of a blank x."""
+
+    feature: int
+    fill: float
+    center: float
+    scale: float
+
+
+class Indicator(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """1 where the feature has this level (or is blank, for None), else 0."""
+
+    feature: int
+    level: int | None
+    share: float  # Its mean over the training rows.
+
+
+class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The output columns are `passed`, then `scaled` or their rotation, then `indicators`."""
+
+    passed: tuple[int, ...] = ()
+    scaled: tuple[Scaled, ...] = ()
+    rotation: tuple[tuple[float, ...], ...] | None = None  # (components, scaled)
+    indicators: tuple[Indicator, ...] = ()
+
+    @property
+    def width(self) -> int:
+        numbers = self.scaled if self.rotation is None else self.rotation
+        return len(self.passed) + len(numbers) + len(self.indicators)
+
+    def transform(self, X: Floats) -> Floats:
+        """(rows, features) to (rows, width). `X` itself comes back if all of it is passed."""
+        if self.passed == tuple(range(X.shape[1])) and self.width == X.shape[1]:
+            return X
+        output = np.empty((len(X), self.width))
+        # Blocks keep the temporary arrays in cache, and small beside the output.
+        for start in range(0, len(X), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            parts = X[rows, list(self.passed)], self._numbers(X[rows]), self._flags(X[rows])
+            np.concatenate(parts, axis=1, out=output[rows])
+        return output
+
+    def _numbers(self, X: Floats) -> Floats:
+        values = X[:, [term.feature for term in self.scaled]]
+        np.copyto(values, [term.fill for term in self.scaled], where=np.isnan(values))
+        values -= [term.center for term in self.scaled]
+        values /= [term.scale for term in self.scaled]
+        if self.rotation is None:
+            return values
+        # Summed left to right, as in SQL: a tree's threshold must see the very same number.
+        rotated = np.zeros((len(X), len(self.rotation)))
+        for column, weights in zip(values.T, np.transpose(self.rotation), strict=True):
+            rotated += column[:, None] * weights
+        return rotated
+
+    def _flags(self, X: Floats) -> Floats:
+        values = X[:, [term.feature for term in self.indicators]]
+        levels = np.array([term.level for term in self.indicators], dtype=float)
+        return np.where(np.isnan(levels), np.isnan(values), values == levels)
+
+    def validate(self, n_features: int) -> None:
+        """Raise ValueError unless this can transform a matrix of `n_features` columns."""
+        used = [*self.passed, *(term.feature for term in self.scaled)]
+        used += [term.feature for term in self.indicators]
+        if not used or not all(0 <= feature < n_features for feature in used):
+            raise ValueError("the encoding names a feature that the schema does not have")
+        if not all(term.scale > 0 for term in self.scaled):
+            raise ValueError("the encoding has a scale that is not positive")
+        if self.rotation is not None and {len(row) for row in self.rotation} != {len(self.scaled)}:
+            raise ValueError("the encoding's rotation has the wrong shape")
