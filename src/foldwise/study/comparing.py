@@ -1,0 +1,37 @@
+"""Arithmetic on scores by fold, which are NaN where a fold's score is undefined."""
+
+import numpy as np
+
+from foldwise.arrays import Floats
+from foldwise.metrics.registry import Metric
+
+# 0.005 of AUC is this share of the way from guessing to perfection. Other metrics get the same.
+_NEGLIGIBLE_SHARE = 0.01
+
+
+def merit(scores: Floats, metric: Metric) -> Floats:
+    """Scores with their sign set so that higher is better."""
+    return scores if metric.greater_is_better else -scores
+
+
+def fold_mean(scores: Floats) -> Floats:
+    """The mean over the last axis of the defined scores, and NaN if there are none."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(scores, axis=-1) / (~np.isnan(scores)).sum(axis=-1)
+
+
+def standard_error(scores: Floats) -> float:
+    """Of the mean of one model's scores, or of two models' differences. 0 from a single fold."""
+    defined = scores[~np.isnan(scores)]
+    return float(defined.std(ddof=1) / np.sqrt(len(defined))) if len(defined) > 1 else 0.0
+
+
+def best_position(merits: Floats) -> int:
+    """The first of the highest means, where an undefined one is lowest."""
+    return int(np.nan_to_num(merits, nan=-np.inf).round(12).argmax())
+
+
+def negligible_gap(guessing: Floats, metric: Metric) -> float:
+    """A difference too small to matter, given the scores of a model that only guesses."""
+    perfect = metric.range[1 if metric.greater_is_better else 0]
+    return _NEGLIGIBLE_SHARE * float(np.nan_to_num(abs(perfect - fold_mean(guessing))))

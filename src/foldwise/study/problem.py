@@ -1,0 +1,119 @@
+"""What a study predicts from what, as arrays, and what counts as doing it well."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.arrays import Array, Floats, Indices
+from foldwise.metrics import decisions
+from foldwise.metrics.decisions import DecisionRule
+from foldwise.metrics.registry import Metric, Task
+from foldwise.metrics.rows import ScoredRows
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The ranking metric, and what sets the decision rule: at most one of the last four."""
+
+    metric: Metric
+    positive: int | None  # For two classes.
+    costs: Floats | None = None
+    min_recall: float | None = None
+    min_precision: float | None = None
+    capacity: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Outputs for its rows are probabilities (rows, classes), or numbers as (rows, 1)."""
+
+    X: Floats  # Level positions for categories, NaN for blanks.
+    y: Array  # Class positions, or numbers.
+    weights: Floats | None
+    groups: Indices | None
+    n_classes: int  # 0 for a numeric outcome.
+    categories: tuple[bool, ...]
+    nominal: tuple[bool, ...]  # The categories without an order.
+    goal: Goal
+    seed: int
+
+    @property
+    def task(self) -> Task:
+        if not self.n_classes:
+            return "regression"
+        return "binary" if self.n_classes == 2 else "multiclass"
+
+    @cached_property
+    def class_sizes(self) -> Indices:
+        return np.bincount(self.y, minlength=self.n_classes)
+
+    def take(self, rows: Indices) -> "Problem":
+        """The problem on some of its rows, which are distinct and in order."""
+        if len(rows) == len(self.y):
+            return self
+        weights, groups = _take(self.weights, rows), _take(self.groups, rows)
+        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights, groups=groups)
+
+    def only_feature(self, position: int) -> "Problem":
+        part = slice(position, position + 1)
+        X = np.ascontiguousarray(self.X[:, part])
+        return replace(self, X=X, categories=self.categories[part], nominal=self.nominal[part])
+
+    def can_learn_from(self, rows: Indices) -> bool:
+        """Whether the rows hold more than one outcome."""
+        return len(rows) > 1 and bool(np.ptp(self.y[rows]) > 0)
+
+    def guess(self, rows: Indices) -> Floats:
+        """The output of a model that ignores every column: the classes' shares, or the mean."""
+        weights = _take(self.weights, rows)
+        if not self.n_classes:
+            return np.array([np.average(self.y[rows], weights=weights)])
+        totals = np.bincount(self.y[rows], weights, self.n_classes)
+        return totals / totals.sum()
+
+    def rule(self, rows: Indices, outputs: Floats) -> DecisionRule | None:
+        """The rule that meets the goal, given out-of-fold outputs for the rows."""
+        goal = self.goal
+        for target, derive in (
+            (goal.min_recall, decisions.min_recall_rule),
+            (goal.min_precision, decisions.min_precision_rule),
+            (goal.capacity, decisions.capacity_rule),
+        ):
+            if target is not None and goal.positive is not None:
+                weights = _take(self.weights, rows)
+                return derive(target, self.y[rows], outputs, goal.positive, weights)
+        return self.fixed_rule
+
+    @cached_property
+    def fixed_rule(self) -> DecisionRule | None:
+        """The rule that needs no data: the least expected cost, or the most probable class."""
+        if not self.n_classes:
+            return None
+        if self.goal.costs is not None:
+            return decisions.cost_rule(self.goal.costs, self.goal.positive)
+        return decisions.default_rule(self.n_classes, self.goal.positive)
+
+    def scored(self, rows: Indices, outputs: Floats, decided: Indices | None = None) -> ScoredRows:
+        """The rows with a model's outputs. Decisions follow `fixed_rule` unless given."""
+        truth, weights, groups = self.y[rows], _take(self.weights, rows), _take(self.groups, rows)
+        if self.fixed_rule is None:
+            return ScoredRows(truth, values=outputs[:, 0], weights=weights, groups=groups)
+        return ScoredRows(
+            truth,
+            probabilities=outputs,
+            decided=self.fixed_rule.decide(outputs) if decided is None else decided,
+            weights=weights,
+            groups=groups,
+            positive=1 if self.goal.positive is None else self.goal.positive,
+            costs=self.goal.costs,
+        )
+
+    def score(self, rows: Indices, outputs: Floats, metric: Metric | None = None) -> float:
+        """The goal's metric or another, as NaN where it is undefined."""
+        value = (metric or self.goal.metric).value(self.scored(rows, outputs))
+        return value if isinstance(value, float) else np.nan
+
+
+def _take(values: Array | None, rows: Indices) -> Array | None:
+    return None if values is None else values[rows]

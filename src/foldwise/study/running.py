@@ -1,0 +1,169 @@
+"""A study from start to finish: table in, evaluated model out."""
+
+import platform
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from foldwise.findings import Finding, finding
+from foldwise.model.deployed import DeployedModel, Promise
+from foldwise.runtime.blas import serial_blas
+from foldwise.search.foreign import watch_convergence
+from foldwise.study.data_checks import data_findings
+from foldwise.study.explaining import explanations
+from foldwise.study.families import FAMILIES
+from foldwise.study.figures import Figure, confusion, figures
+from foldwise.study.importance import importance_metric, permutation_importance
+from foldwise.study.leaderboard import Standing, leaderboard
+from foldwise.study.model_checks import model_findings
+from foldwise.study.protocol import Assessment, assess
+from foldwise.study.recipes import Trained
+from foldwise.study.scores import training_scores
+from foldwise.study.settings import Settings, make_plan
+from foldwise.study.summary import ColumnUse, Protocol, Summary
+from foldwise.study.tables import Tables, read_tables
+from foldwise.table.options import ReadOptions, Roles
+
+_LIBRARIES = ("foldwise", "numpy", "scipy", "numba", "scikit-learn", "polars")
+_SEVERITIES = ("serious", "warning", "info")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: DeployedModel
+    summary: Summary
+    scores: pl.DataFrame
+    seconds: dict[str, float]  # Each family's tuning time, which would spoil a repeatable summary.
+
+
+def run_study(
+    table: Any, test_table: Any, options: ReadOptions, roles: Roles, settings: Settings
+) -> Outcome:
+    tables = read_tables(table, test_table, options, roles, settings)
+    with serial_blas(), watch_convergence():
+        return _study(tables, settings)
+
+
+def _study(tables: Tables, settings: Settings) -> Outcome:
+    problem, splitter, schema = tables.problem, tables.splitter, tables.schema
+    plan, skipped = make_plan(settings, problem)
+    assessment = assess(problem, splitter, plan, tables.test)
+    selection, target = assessment.selection, schema.target
+    test = figures(assessment.scored, settings.seed, assessment.level)
+    standings = leaderboard(selection, problem.goal.metric, skipped)
+
+    trained = assessment.sittings[0].trained
+    if assessment.kind != "test-table":
+        trained = selection.chosen.train(plan, problem, np.arange(len(problem.y)))
+    model = _deployed(trained, tables, assessment, test, standings)
+    tree, effects = explanations(model, problem, splitter, plan, selection, settings.lang)
+    findings = [
+        *data_findings(problem, splitter, schema),
+        *model_findings(problem, assessment, test, target),
+        *_fitting_findings(trained, model, standings),
+        *tables.findings,
+    ]
+    summary = Summary(
+        rows=len(problem.y),
+        target=target.name,
+        task=target.task,
+        classes=list(target.labels),
+        class_names=[level.name for level in target.levels],
+        class_rows=problem.class_sizes.tolist() if problem.n_classes else [],
+        positive=None if model.positive is None else target.labels[model.positive],
+        model=model.name,
+        params=model.params,
+        threshold=model.rule.threshold if model.rule else None,
+        rule=model.rule,
+        metric=model.metric,
+        protocol=_protocol(tables, assessment),
+        test=test,
+        confusion=confusion(assessment.scored),
+        leaderboard=standings,
+        findings=sorted(findings, key=lambda each: _SEVERITIES.index(each.severity)),
+        importance_metric=importance_metric(problem.n_classes).name,
+        importance=permutation_importance(assessment, schema.features),
+        tree=tree,
+        effects=effects,
+        columns=[
+            ColumnUse(column.name, column.kind, column.missing, len(column.level_names) or None)
+            for column in schema.columns
+        ],
+        ids=list(schema.ids),
+        exportable=model.exportable,
+        source=tables.source,
+        lang=settings.lang,
+        seed=settings.seed,
+        versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+    )
+    seconds = {trial.family.name: trial.seconds for trial in selection.trials}
+    return Outcome(model, summary, training_scores(tables.dataset, target, assessment), seconds)
+
+
+def _deployed(
+    trained: Trained,
+    tables: Tables,
+    assessment: Assessment,
+    test: dict[str, Figure],
+    standings: list[Standing],
+) -> DeployedModel:
+    family, selection = trained.family, assessment.selection
+    assert family.form is not None
+    form = family.form(trained.estimator, selection.calibration)
+    ranked = [family.name, *(row.model for row in standings if row.status == "tuned")]
+    model = DeployedModel(
+        written_by=f"foldwise {version('foldwise')}",
+        notice=_rows_notice().message if form.holds_training_rows else None,
+        name=family.name,
+        params=selection.chosen.tuning.params,
+        metric=tables.problem.goal.metric.name,
+        promised={
+            name: Promise(figure.value, figure.low, figure.high)
+            for name, figure in test.items()
+            if figure.value is not None and figure.low is not None and figure.high is not None
+            if np.isfinite([figure.value, figure.low, figure.high]).all()
+        },
+        exportable=next((name for name in ranked if FAMILIES[name].exportable), None),
+        rule=assessment.rule,
+        schema=tables.schema,
+        encoding=trained.encoding,
+        form=form,
+    )
+    model.validate()
+    return model
+
+
+def _rows_notice() -> Finding:
+    return finding("study.holds-training-rows", "warning")
+
+
+def _fitting_findings(
+    trained: Trained, model: DeployedModel, standings: list[Standing]
+) -> Iterator[Finding]:
+    if model.form.holds_training_rows:
+        yield _rows_notice()
+    if not trained.converged and not trained.family.stops_early:
+        yield finding("study.not-converged", "warning", model=model.name)
+    for row in standings:
+        if row.status == "failed":
+            yield finding("study.family-failed", "warning", model=row.model, error=row.error)
+
+
+def _protocol(tables: Tables, assessment: Assessment) -> Protocol:
+    schema, selection = tables.schema, assessment.selection
+    return Protocol(
+        assessment.kind,
+        rows=len(assessment.rows),
+        outer_folds=len(assessment.sittings),
+        tuning_folds=len(selection.guessing),
+        tuning_rows=len(selection.tuning_rows),
+        grouped=tables.problem.groups is not None,
+        group=schema.group,
+        time=schema.time,
+        weight=schema.weight,
+        table=tables.test_source,
+    )

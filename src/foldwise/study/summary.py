@@ -1,0 +1,87 @@
+"""The one record of a study. The terminal, `summary.json` and the page are views of it."""
+
+from typing import Any
+
+import msgspec
+
+from foldwise.findings import Finding
+from foldwise.messages import Language
+from foldwise.metrics.decisions import DecisionRule
+from foldwise.study.effects import Effects
+from foldwise.study.figures import Figure
+from foldwise.study.importance import Importance
+from foldwise.study.leaderboard import Standing
+from foldwise.study.protocol import Kind
+from foldwise.study.tree_view import TreeView
+from foldwise.table.options import Task
+from foldwise.table.raw import Reading
+from foldwise.table.schema import Label
+
+
+class Source(msgspec.Struct, frozen=True):
+    """A table that the study read."""
+
+    name: str
+    sha256: str
+    reading: Reading
+
+
+class ColumnUse(msgspec.Struct, frozen=True):
+    """A column that the models could use."""
+
+    name: str
+    kind: str
+    missing: int
+    levels: int | None
+
+
+class Protocol(msgspec.Struct, frozen=True):
+    """Where the figures under `test` come from."""
+
+    kind: Kind
+    rows: int
+    outer_folds: int
+    tuning_folds: int
+    tuning_rows: int
+    grouped: bool  # By --group, or because duplicate rows are kept together.
+    group: str | None
+    time: str | None
+    weight: str | None
+    table: Source | None  # For "test-table".
+
+
+class Summary(msgspec.Struct, frozen=True, kw_only=True):
+    """It holds no training rows, and the same input and seed always give the same one."""
+
+    rows: int
+    target: str
+    task: Task
+    classes: list[Label]
+    class_names: list[str]  # As the table spells them.
+    class_rows: list[int]
+    positive: Label | None
+    model: str
+    params: dict[str, Any]
+    threshold: float | None
+    rule: DecisionRule | None
+    metric: str  # What the families were ranked by.
+    protocol: Protocol
+    test: dict[str, Figure]
+    confusion: list[list[int]] | None  # Of the tested rows: [actual][predicted].
+    leaderboard: list[Standing]
+    findings: list[Finding]  # The most serious first.
+    importance_metric: str
+    importance: list[Importance]
+    tree: TreeView | None  # The chosen model if it is a tree, else the best tree tried.
+    effects: list[Effects]  # The chosen model's first, if it has any.
+    columns: list[ColumnUse]
+    ids: list[str]
+    exportable: str | None  # The best model that SQL can express; the chosen one, if it can be.
+    source: Source
+    lang: Language
+    seed: int
+    versions: dict[str, str]
+
+    @property
+    def positive_position(self) -> int | None:
+        return None if self.positive is None else self.classes.index(self.positive)

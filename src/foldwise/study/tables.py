@@ -1,0 +1,113 @@
+"""Reads a study's tables, and poses their rows as a problem."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from foldwise.errors import InputError
+from foldwise.findings import Finding, finding
+from foldwise.study.duplicates import copied_rows, excess_duplicates, merge_groups
+from foldwise.study.problem import Goal, Problem
+from foldwise.study.settings import Settings, make_goal
+from foldwise.study.splitting import Splitter
+from foldwise.study.summary import Source
+from foldwise.table.dataset import Dataset
+from foldwise.table.learning import learn_table
+from foldwise.table.matching import match_table
+from foldwise.table.options import ReadOptions, Roles
+from foldwise.table.raw import RawTable
+from foldwise.table.reading import read_table
+from foldwise.table.schema import Schema
+
+_FEWEST_ROWS = 4
+
+
+@dataclass(frozen=True)
+class Tables:
+    """The training table and any test table. The cells as they were read are not kept."""
+
+    schema: Schema
+    dataset: Dataset
+    source: Source
+    problem: Problem
+    splitter: Splitter
+    test: Problem | None
+    test_source: Source | None
+    findings: list[Finding]
+
+
+def read_tables(
+    table: Any, test_table: Any, options: ReadOptions, roles: Roles, settings: Settings
+) -> Tables:
+    raw = read_table(table, options)
+    source = _source(raw)
+    schema, dataset = learn_table(raw, roles, options)
+    del raw
+    problem = pose(dataset, schema, make_goal(settings, schema.target), settings.seed)
+    _require_enough_rows(problem, schema, source.name)
+    findings = list(dataset.findings)
+    if duplicates := excess_duplicates(problem.X, settings.seed):
+        given = problem.groups
+        groups = duplicates.groups if given is None else merge_groups(given, duplicates.groups)
+        problem = replace(problem, groups=groups)
+        counts = {"count": duplicates.count, "by_chance": duplicates.by_chance}
+        findings.append(finding("study.duplicate-rows", "warning", None, **counts))
+    strata = problem.y if problem.n_classes else np.zeros(len(problem.y), np.intp)
+    splitter = Splitter(strata, problem.groups, dataset.times, settings.seed)
+
+    test = test_source = None
+    if test_table is not None:
+        raw = read_table(test_table, options, schema)
+        test_source, rows = _source(raw), match_table(raw, schema, options, target=True)
+        test = pose(rows, schema, problem.goal, settings.seed)
+        findings += rows.findings
+        if shared := copied_rows(test.X, problem.X, settings.seed):
+            findings.append(
+                finding("study.test-overlap", "serious", count=shared, rows=len(test.y))
+            )
+    return Tables(schema, dataset, source, problem, splitter, test, test_source, findings)
+
+
+def pose(dataset: Dataset, schema: Schema, goal: Goal, seed: int) -> Problem:
+    assert dataset.y is not None
+    # With a mean of 1, a penalty or a number of neighbours means the same with weights as without.
+    weights = None if dataset.weights is None else dataset.weights / dataset.weights.mean()
+    return Problem(
+        dataset.X,
+        dataset.y,
+        weights,
+        dataset.groups,
+        len(schema.target.labels),
+        tuple(feature.levels is not None for feature in schema.features),
+        tuple(feature.levels is not None and not feature.ordered for feature in schema.features),
+        goal,
+        seed,
+    )
+
+
+def _source(raw: RawTable) -> Source:
+    return Source(raw.name, raw.sha256, raw.reading)
+
+
+def _require_enough_rows(problem: Problem, schema: Schema, name: str) -> None:
+    rows, target = len(problem.y), schema.target
+    if rows < _FEWEST_ROWS:
+        raise InputError(
+            f"{name} has only {rows} rows with a target, too few to fit on some and test on "
+            f"others. Give at least {_FEWEST_ROWS}, and preferably hundreds."
+        )
+    if not problem.n_classes:
+        return
+    if np.sort(problem.class_sizes)[-2] < 2:
+        lone = target.levels[np.argsort(problem.class_sizes)[-2]].name
+        raise InputError(
+            f'{name}: the target "{target.name}" is "{lone}" in only one row, so no model can both '
+            "learn that class and be tested on it. Give more such rows, or check --target."
+        )
+    totals = np.bincount(problem.y, problem.weights, problem.n_classes)
+    if not totals.all():
+        raise InputError(
+            f'{name}: every row of the class "{target.levels[totals.argmin()].name}" has a weight '
+            "of 0. Leave those rows out, or give them weight."
+        )

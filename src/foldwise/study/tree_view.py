@@ -1,0 +1,74 @@
+"""A fitted tree in the table's own words, as plain data of bounded size."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import msgspec
+
+from foldwise.messages import Language
+from foldwise.metrics.decisions import DecisionRule
+from foldwise.table.schema import Feature
+from foldwise.tree.conditions import branches
+from foldwise.tree.nodes import Tree
+from foldwise.tree.rules import describe, leaf_rules
+
+_MOST_NODES = 255
+_MOST_RULES = 64
+
+
+class NodeView(msgspec.Struct, frozen=True):
+    """`rates` are the training rows' class shares (or mean), and `estimate` is the prediction."""
+
+    parent: int | None  # A position in the list, which has parents before their children.
+    condition: str
+    rows: int
+    rates: list[float]
+    estimate: list[float]
+    decision: int | None  # A position among the classes.
+    leaf: bool  # False for a node whose children did not fit in the list.
+
+
+class RuleView(msgspec.Struct, frozen=True):
+    conditions: list[str]
+    rows: int
+    rates: list[float]
+    estimate: list[float]
+    decision: int | None
+
+
+class TreeView(msgspec.Struct, frozen=True):
+    """A large tree is cut down to its top nodes and the rules that cover most rows."""
+
+    model: str
+    leaves: int
+    depth: int
+    nodes: list[NodeView]
+    rules: list[RuleView]  # The largest first.
+
+
+def tree_view(
+    model: str, tree: Tree, inputs: Sequence[Feature], rule: DecisionRule | None, lang: Language
+) -> TreeView:
+    decisions = rule.decide(tree.estimate).tolist() if rule else [None] * tree.n_nodes
+    rates = tree.value / tree.weight[:, None] if rule else tree.value
+    nodes: list[NodeView] = []
+    waiting: deque[tuple[int, int | None, str]] = deque([(0, None, "")])
+    while waiting:
+        node, parent, condition = waiting.popleft()
+        children = branches(tree, node)
+        if len(nodes) + len(waiting) + len(children) < _MOST_NODES:
+            waiting += [(child, len(nodes), describe(c, inputs, lang)) for child, c in children]
+        shares = rates[node].tolist(), tree.estimate[node].tolist()
+        rows = int(tree.rows[node])
+        nodes.append(NodeView(parent, condition, rows, *shares, decisions[node], not children))
+    rules = [
+        RuleView(
+            [describe(condition, inputs, lang) for condition in each.conditions],
+            each.rows,
+            list(each.rates),
+            list(each.estimate),
+            decisions[each.leaf],
+        )
+        for each in sorted(leaf_rules(tree), key=lambda each: -each.rows)[:_MOST_RULES]
+    ]
+    return TreeView(model, tree.n_leaves, int(tree.depths().max()), nodes, rules)

@@ -1,0 +1,120 @@
+"""Tunes one family on the study's folds."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Array, Floats, Mask
+from foldwise.metrics.batch import FoldScorer
+from foldwise.metrics.registry import METRICS, Metric
+from foldwise.paths import Candidate, Fold, Predictions
+from foldwise.study.comparing import best_position, fold_mean, merit, standard_error
+from foldwise.study.families import READABLE_LEAVES, Grid
+from foldwise.study.problem import Goal
+from foldwise.study.recipes import COMPONENTS, Recipe
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Every candidate's score on every fold, and the candidate to use."""
+
+    grid: Grid
+    candidates: list[dict[str, Any]]
+    metric: Metric
+    scores: Floats  # (candidates, folds)
+    best: int
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return self.candidates[self.best]
+
+
+def tune(
+    recipe: Recipe,
+    folds: Sequence[Fold],
+    overrides: Mapping[str, Sequence[Any]],
+    negligible: float,
+    on_job: Callable[[float], object],
+) -> Tuning:
+    """Search the family's grid, in which `overrides` replace or add parameters."""
+    problem, family = recipe.problem, recipe.family
+    grid = dict(family.grid(problem, min(len(fold.train) for fold in folds)))
+    if recipe.pca:
+        numbers = problem.categories.count(False)
+        grid[COMPONENTS] = sorted({max(1, round(numbers * part / 4)) for part in (1, 2, 3, 4)})
+    grid.update(overrides)
+    candidates = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+    metric = problem.goal.metric
+    if family.calibrated and metric.needs != "scores":
+        metric = METRICS["roc_auc"]  # Probabilities and decisions come only with the calibration.
+    # A ranking metric cannot see that a heavy penalty has flattened the probabilities.
+    guarded = metric.needs == "scores" and not family.calibrated
+    metrics = (metric, METRICS["brier"]) if guarded else (metric,)
+    judge = _Judge(problem.y, problem.weights, problem.n_classes, problem.goal, metrics)
+    scores = np.empty((len(metrics), len(candidates), len(folds)))
+    for fold, batches in enumerate(recipe.search(candidates, folds, judge, on_job)):
+        for positions, values in batches:
+            scores[:, positions, fold] = values
+
+    choice = _Choice(merit(scores[0], metric), scores[1] if guarded else None)
+    if family.leaves is None:
+        best = choice.best(np.ones(len(candidates), bool))
+    else:
+        best = choice.readable_tree(_sizes(candidates, family.leaves), negligible)
+    return Tuning(grid, candidates, metric, scores[0], best)
+
+
+def _sizes(candidates: Sequence[Candidate], name: str) -> Floats:
+    return np.array([candidate[name] or np.inf for candidate in candidates], dtype=float)
+
+
+@dataclass(frozen=True)
+class _Judge:
+    """Runs inside the fold's job, so that only scores come back."""
+
+    y: Array
+    weights: Floats | None
+    n_classes: int
+    goal: Goal
+    metrics: tuple[Metric, ...]
+
+    def __call__(self, fold: Fold, batch: Predictions) -> tuple[list[int], Floats]:
+        scorer = FoldScorer(
+            self.y[fold.test],
+            np.arange(self.n_classes) if self.n_classes else None,
+            None if self.weights is None else self.weights[fold.test],
+            1 if self.goal.positive is None else self.goal.positive,
+            self.goal.costs,
+        )
+        return list(batch.candidates), np.array([scorer.score(m, batch) for m in self.metrics])
+
+
+@dataclass(frozen=True)
+class _Choice:
+    merits: Floats  # (candidates, folds)
+    brier: Floats | None
+
+    def best(self, among: Mask) -> int:
+        """The best of those whose Brier score is within a standard error of the lowest."""
+        if self.brier is not None:
+            means = fold_mean(self.brier)
+            lowest = best_position(np.where(among, -means, np.nan))
+            among = among & (means <= means[lowest] + standard_error(self.brier[lowest]))
+        positions = np.flatnonzero(among)
+        return int(positions[best_position(fold_mean(self.merits[positions]))])
+
+    def readable_tree(self, leaves: Floats, negligible: float) -> int:
+        """A readable tree, unless a larger one is better by more than a standard error."""
+        sizes = np.unique(leaves)
+        winners = np.array([self.best(leaves == size) for size in sizes])
+        means = np.nan_to_num(fold_mean(self.merits[winners]), nan=-np.inf)
+        top = best_position(means)
+        floor = means[top] - standard_error(self.merits[winners[top]])
+        best_readable = means[sizes <= READABLE_LEAVES].max(initial=-np.inf)
+        if best_readable >= floor:
+            floor = best_readable - negligible / 5  # More leaves must earn their place.
+        return int(winners[np.argmax(means >= floor)])
