@@ -1,0 +1,270 @@
+"""`fit` and `load`, and the objects that they return."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
+
+import msgspec
+import polars as pl
+
+from foldwise.errors import FoldwiseWarning
+from foldwise.findings import Finding
+from foldwise.model.deployed import DeployedModel
+from foldwise.model.file import encode_model, read_model
+from foldwise.model.scoring import Scoring
+from foldwise.runtime.folder import check_folder, write_folder
+from foldwise.runtime.threads import thread_limit
+from foldwise.table.options import ReadOptions, Roles
+from foldwise.table.writing import write_table
+
+if TYPE_CHECKING:
+    from foldwise.study.running import Outcome
+
+_Names: TypeAlias = str | Sequence[str]
+_Place: TypeAlias = str | os.PathLike[str]
+
+OUTPUT_FILES = ("model.json", "summary.json", "report.html", "scores.csv")
+
+
+class _Reading(TypedDict, total=False):
+    encoding: str | None
+    separator: str | None
+    decimal: Literal[".", ","] | None
+    sheet: str | int | None
+    header_row: int | None
+    missing: _Names
+    date_order: Literal["dmy", "mdy"] | None
+    keep_footer: bool
+
+
+class Model:
+    """A fitted model with its schema and decision rule. Get one from `load` or `Study.model`.
+
+    A table is a path, or a pandas or Polars frame. The reading options are those of `fit`.
+    """
+
+    def __init__(self, deployed: DeployedModel) -> None:
+        self._deployed = deployed
+
+    def __repr__(self) -> str:
+        return f"<foldwise.Model {self.name} of {self.target!r}>"
+
+    @property
+    def name(self) -> str:
+        """The family, as in `--model`."""
+        return self._deployed.name
+
+    @property
+    def target(self) -> str:
+        return self._deployed.schema.target.name
+
+    @property
+    def classes(self) -> list[Any]:
+        """The target's labels; none for a numeric outcome."""
+        return list(self._deployed.schema.target.labels)
+
+    def predict(
+        self, table: Any, *, reasons: int = 0, force: bool = False, **reading: Unpack[_Reading]
+    ) -> Any:
+        """The ID columns, `prediction`, `p_<label>` for each class, and `reasons` reasons per row.
+
+        The result is a pandas frame for a pandas frame, with its index, and otherwise a Polars
+        frame. A column that has changed wholesale raises InputError unless `force` is set.
+        """
+        scoring = Scoring(self._deployed, table, _read_options(reading), reasons, force)
+        scored = pl.concat(scoring, how="vertical_relaxed")
+        _warn(scoring.findings)
+        if not hasattr(table, "iloc"):
+            return scored
+        columns = {column.name: column.to_list() for column in scored}
+        return type(table)(columns, index=table.index)
+
+    def evaluate(
+        self, table: Any, *, force: bool = False, **reading: Unpack[_Reading]
+    ) -> dict[str, Any]:
+        """The figures on a labelled table, beside those promised: what `evaluate --json` prints."""
+        from foldwise.study.evaluation import evaluate
+
+        evaluation = evaluate(self._deployed, table, _read_options(reading), force)
+        _warn(evaluation.findings)
+        return _plain(evaluation)
+
+    def export(
+        self,
+        to: Literal["sql", "rules", "dot"],
+        *,
+        dialect: str | None = None,
+        source_table: str | None = None,
+        json: bool = False,
+    ) -> str:
+        """The model as one SQL query, as rules in text or JSON, or as a Graphviz graph."""
+        from foldwise.export.formats import export_model
+
+        return export_model(self._deployed, to, dialect, source_table, json)
+
+
+class Study:
+    """What `fit` found. In a notebook it shows as the report."""
+
+    def __init__(self, outcome: "Outcome", inputs: Sequence[Path] = ()) -> None:
+        self._outcome = outcome
+        self._inputs = inputs
+
+    def __repr__(self) -> str:
+        summary = self._outcome.summary
+        return f"<foldwise.Study {summary.model} of {summary.target!r}, {summary.rows:,} rows>"
+
+    def _repr_html_(self) -> str:
+        from foldwise.report.page import notebook_html
+
+        return notebook_html(self._outcome.summary)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The contents of `summary.json`."""
+        return _plain(self._outcome.summary)
+
+    @property
+    def model(self) -> Model:
+        """The chosen model, refitted on all rows."""
+        return Model(self._outcome.model)
+
+    @property
+    def scores(self) -> pl.DataFrame:
+        """The contents of `scores.csv`."""
+        return self._outcome.scores
+
+    def predict(
+        self, table: Any, *, reasons: int = 0, force: bool = False, **reading: Unpack[_Reading]
+    ) -> Any:
+        """Short for `model.predict`."""
+        return self.model.predict(table, reasons=reasons, force=force, **reading)
+
+    def save(self, folder: _Place) -> None:
+        """Write `model.json`, `summary.json`, `report.html` and `scores.csv`: all, or none."""
+        from foldwise.report.page import render_page
+
+        outcome, folder = self._outcome, Path(folder)
+        check_folder(folder, OUTPUT_FILES, self._inputs)
+        summary = msgspec.json.format(msgspec.json.encode(outcome.summary)) + b"\n"
+        page = render_page(outcome.summary, str(folder)).encode()
+        writers = (
+            lambda path: path.write_bytes(encode_model(outcome.model)),
+            lambda path: path.write_bytes(summary),
+            lambda path: path.write_bytes(page),
+            lambda path: write_table(outcome.scores, path),
+        )
+        write_folder(folder, dict(zip(OUTPUT_FILES, writers, strict=True)))
+
+
+def load(model: _Place) -> Model:
+    """Open a saved model, given its folder or its `model.json`."""
+    return Model(read_model(model))
+
+
+def fit(
+    table: Any,
+    target: str,
+    *,
+    model: _Names = (),
+    positive: Any = None,
+    miss_cost: float | None = None,
+    costs: Any = None,
+    metric: str | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    capacity: float | None = None,
+    task: Literal["classification", "regression"] | None = None,
+    pca: bool = False,
+    lang: Literal["en", "zh"] = "en",
+    id: _Names = (),
+    drop: _Names = (),
+    keep: _Names = (),
+    categorical: _Names = (),
+    numeric: _Names = (),
+    exact: _Names = (),
+    ordinal: Mapping[str, Sequence[Any]] | None = None,
+    weight: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    test: Any = None,
+    param: Mapping[str, Any] | None = None,
+    folds: int = 5,
+    seed: int = 0,
+    jobs: int | None = None,
+    **reading: Unpack[_Reading],
+) -> Study:
+    """Tune and compare the model families on a table, and measure the choice on unseen rows.
+
+    `table`, `test` and `costs` are each a path, or a pandas or Polars frame. Every argument means
+    what the flag of the same name means in `foldwise fit`. `ordinal` maps a column to its levels,
+    lowest first, and `param` maps a parameter to a value or a list of them. The reading options
+    are `encoding`, `separator`, `decimal`, `sheet`, `header_row`, `missing`, `date_order` and
+    `keep_footer`. A serious finding is also raised as a FoldwiseWarning.
+    """
+    from foldwise.study.running import run_study
+    from foldwise.study.settings import Settings
+
+    roles = Roles(
+        target,
+        task,
+        ids=_names(id),
+        drop=_names(drop),
+        keep=_names(keep),
+        categorical=_names(categorical),
+        numeric=_names(numeric),
+        exact=_names(exact),
+        ordinal={name: _names(levels) for name, levels in (ordinal or {}).items()},
+        weight=weight,
+        group=group,
+        time=time,
+    )
+    settings = Settings(
+        models=tuple(name.strip() for names in _names(model) for name in names.split(",")),
+        positive=positive,
+        miss_cost=miss_cost,
+        costs=costs,
+        metric=metric,
+        min_recall=min_recall,
+        min_precision=min_precision,
+        capacity=capacity,
+        pca=pca,
+        lang=lang,
+        params={name: _listed(values) for name, values in (param or {}).items()},
+        folds=folds,
+        seed=seed,
+    )
+    with thread_limit(jobs):
+        outcome = run_study(table, test, _read_options(reading), roles, settings)
+    _warn(each for each in outcome.summary.findings if each.severity == "serious")
+    paths = [Path(each) for each in (table, test, costs) if isinstance(each, str | os.PathLike)]
+    return Study(outcome, [path.absolute() for path in paths])
+
+
+def _listed(values: Any) -> list[Any]:
+    is_single = isinstance(values, str | Mapping) or not isinstance(values, Iterable)
+    return [values] if is_single else list(values)
+
+
+def _names(names: Any) -> tuple[str, ...]:
+    return () if names is None else tuple(map(str, _listed(names)))
+
+
+def _read_options(reading: _Reading) -> ReadOptions:
+    for name in reading.keys() - _Reading.__optional_keys__:
+        raise TypeError(f"foldwise got an unexpected keyword argument {name!r}")
+    given: dict[str, Any] = {**reading, "missing": _names(reading.get("missing"))}
+    return ReadOptions(**given)
+
+
+def _plain(record: msgspec.Struct) -> dict[str, Any]:
+    return msgspec.json.decode(msgspec.json.encode(record))
+
+
+def _warn(findings: Iterable[Finding]) -> None:
+    for each in findings:
+        if each.severity != "info":
+            warnings.warn(f"{each.message} {each.remedy}".strip(), FoldwiseWarning, stacklevel=3)

@@ -1,0 +1,173 @@
+"""The five commands. Each imports what it needs when it runs, so that --help is instant."""
+
+import warnings
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument
+
+from foldwise.cli.flags import column_flags, flag, reading_flags, study_flags, with_flags
+from foldwise.errors import FoldwiseWarning
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+_Table = Annotated[
+    str, Argument(metavar="TABLE", help="CSV, Excel, Parquet or ARFF; - for standard input.")
+]
+_Model = Annotated[Path, Argument(metavar="MODEL", help="A folder from fit, or its model.json.")]
+_Json = Annotated[bool, flag(None, None, "Print JSON.", "--json")]
+_Force = Annotated[bool, flag(None, None, "Go on if a column has changed wholesale.", "--force")]
+_Scheduler = Annotated[str | None, flag(None, "ADDRESS", "Run on this Dask scheduler.")]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"foldwise {version('foldwise')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """From a table to a classifier that a person can read, trust and deploy."""
+
+
+@app.command()
+@with_flags(columns=column_flags, reading=reading_flags)
+def inspect(
+    *,
+    table: _Table,
+    target: Annotated[str | None, flag(None, "COLUMN", "The column to predict.")] = None,
+    json: _Json = False,
+    columns: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Show how a table is read, before anything is fitted."""
+    from foldwise.cli.inspect_screen import show_table
+    from foldwise.cli.screen import show_json
+    from foldwise.table.describing import describe_table
+    from foldwise.table.options import ReadOptions, Roles
+    from foldwise.table.reading import read_table
+
+    options = ReadOptions(**reading)
+    given = {"ids" if name == "id" else name: value for name, value in columns.items() if value}
+    description = describe_table(read_table(table, options), Roles(target, **given), options)
+    (show_json if json else show_table)(description)
+
+
+@app.command()
+@with_flags(study=study_flags, columns=column_flags, reading=reading_flags)
+def fit(
+    *,
+    table: _Table,
+    target: Annotated[str, flag(None, "COLUMN", "The column to predict.")],
+    out: Annotated[Path, flag(None, "DIR", "For the results; run by default.")] = Path("run"),
+    json: _Json = False,
+    scheduler: _Scheduler = None,
+    study: dict[str, Any],
+    columns: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Tune and compare models, measure the best on unseen rows, and save it with a report."""
+    from foldwise import api
+    from foldwise.cli.screen import show_json
+    from foldwise.runtime.folder import check_folder
+
+    inputs = [Path(each) for each in (table, study["test"], study["costs"]) if each]
+    check_folder(out, api.OUTPUT_FILES, inputs)
+    with _cluster(scheduler), warnings.catch_warnings():
+        if not json:  # The screen shows the findings.
+            warnings.simplefilter("ignore", FoldwiseWarning)
+        result = api.fit(table, target, **study, **columns, **reading)
+    result.save(out)
+    if json:
+        show_json(result.summary)
+    else:
+        from foldwise.cli.study_screen import show_study
+
+        show_study(result._outcome.summary, out)
+
+
+@app.command()
+@with_flags(reading=reading_flags)
+def predict(
+    *,
+    model: _Model,
+    table: _Table,
+    out: Annotated[
+        Path | None, flag(None, "FILE", "CSV, xlsx or Parquet; standard output by default.")
+    ] = None,
+    reasons: Annotated[int, flag(None, "N", "Add each row's N strongest factors.")] = 0,
+    force: _Force = False,
+    scheduler: _Scheduler = None,
+    reading: dict[str, Any],
+) -> None:
+    """Score a table. Given a folder of Parquet files, score each into the folder --out."""
+    from foldwise.cli.screen import report_findings, report_line
+    from foldwise.model.file import model_path, read_model
+    from foldwise.model.scoring import score_into
+    from foldwise.table.options import ReadOptions
+
+    deployed, options = read_model(model), ReadOptions(**reading)
+    with _cluster(scheduler):
+        done = score_into(deployed, table, out, options, reasons, force, [model_path(model)])
+    report_findings(done.findings)
+    if out is not None:
+        report_line(f"Wrote {done.rows:,} scored row{'s' * (done.rows != 1)} to {out}.")
+
+
+@app.command()
+@with_flags(reading=reading_flags)
+def evaluate(
+    *,
+    model: _Model,
+    table: _Table,
+    json: _Json = False,
+    force: _Force = False,
+    reading: dict[str, Any],
+) -> None:
+    """Measure a model on a labelled table, against the range promised at training."""
+    from foldwise.cli.evaluation_screen import show_evaluation
+    from foldwise.cli.screen import report_findings, show_json
+    from foldwise.model.file import read_model
+    from foldwise.study import evaluation
+    from foldwise.table.options import ReadOptions
+
+    result = evaluation.evaluate(read_model(model), table, ReadOptions(**reading), force)
+    report_findings(result.findings)
+    if json:
+        show_json(result)
+    else:
+        show_evaluation(result)
+
+
+@app.command()
+def export(
+    model: _Model,
+    to: Annotated[Literal["sql", "rules", "dot"], flag(None, "sql|rules|dot", "The form.")],
+    dialect: Annotated[
+        str | None, flag(None, "NAME", "sqlite (the default), duckdb, postgres or mysql.")
+    ] = None,
+    source_table: Annotated[str | None, flag(None, "NAME", "The table that SQL reads.")] = None,
+    json: Annotated[bool, flag(None, None, "Print the rules as JSON.", "--json")] = False,
+) -> None:
+    """Print a model as one SQL query, as rules, or as a Graphviz graph."""
+    from foldwise.api import load
+    from foldwise.cli.screen import show_file
+
+    show_file(load(model).export(to, dialect=dialect, source_table=source_table, json=json))
+
+
+def _cluster(address: str | None) -> AbstractContextManager[None]:
+    if address is None:
+        return nullcontext()
+    from foldwise.runtime.cluster import connect
+
+    return connect(address)

@@ -1,0 +1,41 @@
+"""What `evaluate` prints."""
+
+from foldwise.cli.figure_lines import amount, headline_metrics, interval, remark, show_caveats
+from foldwise.cli.screen import show, show_rows
+from foldwise.metrics.registry import METRICS
+from foldwise.study.evaluation import Evaluation
+
+_VERDICTS = {
+    "within": "is within the range promised at training.",
+    "better": "is better than the range promised at training.",
+    "unclear": "is worse than the range promised at training, but with this few rows that may "
+    "be chance.",
+    "worse": "is worse than the range promised at training. Look for what has changed, and "
+    "consider fitting again on recent rows.",
+    None: "cannot be compared with the range promised at training.",
+}
+
+
+def show_evaluation(result: Evaluation) -> None:
+    positive = None if result.positive is None else result.classes.index(result.positive)
+    about = "" if positive is None else f' = "{result.class_names[positive]}"'
+    style = "bold red" if result.verdict == "worse" else "bold"
+    show(f"{METRICS[result.metric].label()} {_VERDICTS[result.verdict]}", style)
+    show(f"Predicting {result.target}{about} on {result.rows:,} rows of {result.table}:")
+    names = headline_metrics(result.test, result.metric)
+    show_rows(
+        (
+            [
+                METRICS[name].label(),
+                amount(name, result.test[name].value),
+                interval(name, result.test[name]),
+                interval(name, result.promised[name]) if name in result.promised else "",
+                result.verdicts.get(name, ""),
+                remark(name, result.test[name], result.confusion, result.class_names, positive),
+            ]
+            for name in names
+        ),
+        right=[1],
+        header=["", "now", "95% interval", "promised", "", ""],
+    )
+    show_caveats(result.test, names)

@@ -1,0 +1,129 @@
+"""Groups of flags that several commands share, and the parsing of NAME=A,B,C values."""
+
+import ast
+import csv
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from foldwise.errors import InputError
+
+
+def flag(panel: str | None, metavar: str | None, help: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+
+
+def with_flags(
+    **groups: Callable[..., Any],
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command each group's flags. It receives what the group makes of them, by name."""
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            for name, group in groups.items():
+                given[name] = group(**{member: given.pop(member) for member in members[name]})
+            command(**given)
+
+        flags = [
+            each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+            for name, own in inspect.signature(command).parameters.items()
+            for each in (members[name].values() if name in members else [own])
+        ]
+        run.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in flags}
+        return run
+
+    return decorate
+
+
+_reading = functools.partial(flag, "Reading (an ordinary file needs none of these)")
+_column = functools.partial(flag, "Columns", "COLUMN")
+_deciding = functools.partial(flag, "Decisions")
+_tuning = functools.partial(flag, "Models")
+
+
+def reading_flags(
+    encoding: Annotated[str | None, _reading("NAME", "Such as utf-8, gb18030 or cp1252.")] = None,
+    separator: Annotated[str | None, _reading("CHAR", "Or comma, semicolon, tab, space.")] = None,
+    decimal: Annotated[str | None, _reading(". or ,", "The decimal mark.")] = None,
+    sheet: Annotated[str | None, _reading("NAME", "A sheet's name or number.")] = None,
+    header_row: Annotated[int | None, _reading("N", "The row of names; 0 if none.")] = None,
+    missing: Annotated[list[str] | None, _reading("VALUE", "Also means missing.")] = None,
+    date_order: Annotated[str | None, _reading("dmy|mdy", "How to read 03/04/2025.")] = None,
+    keep_footer: Annotated[bool, _reading(None, "Read totals as data.", "--keep-footer")] = False,
+) -> dict[str, Any]:
+    return locals() | {"missing": tuple(missing or ())}
+
+
+def column_flags(
+    task: Annotated[str | None, flag("Columns", "TASK", "classification or regression.")] = None,
+    id: Annotated[list[str] | None, _column("Carry it into the output, and not the model.")] = None,
+    drop: Annotated[list[str] | None, _column("Leave it out.")] = None,
+    keep: Annotated[
+        list[str] | None, _column("Use it even if it looks like an ID or text.")
+    ] = None,
+    categorical: Annotated[list[str] | None, _column("Read it as levels.")] = None,
+    numeric: Annotated[list[str] | None, _column("Read it as numbers.")] = None,
+    exact: Annotated[list[str] | None, _column("Letter case tells its levels apart.")] = None,
+    ordinal: Annotated[
+        list[str] | None, flag("Columns", "COLUMN=A,B,C", "Its levels, lowest first.")
+    ] = None,
+    weight: Annotated[str | None, _column("How much each row counts.")] = None,
+    group: Annotated[str | None, _column("Keep each group on one side of every split.")] = None,
+    time: Annotated[str | None, _column("Validate only on later rows.")] = None,
+) -> dict[str, Any]:
+    return locals() | {"ordinal": _assignments("--ordinal", "COLUMN=low,mid,high", ordinal)}
+
+
+def study_flags(
+    model: Annotated[
+        list[str] | None,
+        _tuning(
+            "NAME,...",
+            "tree, logistic, additive, linear-svm, svm, knn, perceptron and mlp by default; also "
+            "optimal-tree, oblique-tree and c45. For a quantity: tree and linear.",
+        ),
+    ] = None,
+    metric: Annotated[str | None, _tuning("NAME", "Rank by this, and not AUC or cost.")] = None,
+    param: Annotated[list[str] | None, _tuning("NAME=V,...", "Try just these values.")] = None,
+    pca: Annotated[bool, _tuning(None, "Rotate the numeric columns first.", "--pca")] = False,
+    test: Annotated[str | None, _tuning("TABLE", "Measure on this table.")] = None,
+    folds: Annotated[int, _tuning("K", "Folds for tuning; 5 by default.")] = 5,
+    seed: Annotated[int, _tuning("N", "For every random choice; 0 by default.")] = 0,
+    jobs: Annotated[int | None, _tuning("N", "Threads; all cores by default.")] = None,
+    positive: Annotated[str | None, _deciding("LABEL", "The class to catch.")] = None,
+    miss_cost: Annotated[float | None, _deciding("X", "A miss costs X false alarms.")] = None,
+    costs: Annotated[str | None, _deciding("FILE", "A table of actual, predicted, cost.")] = None,
+    min_recall: Annotated[float | None, _deciding("R", "Catch at least this share.")] = None,
+    min_precision: Annotated[float | None, _deciding("P", "Be right this often.")] = None,
+    capacity: Annotated[float | None, _deciding("SHARE", "Flag at most this share.")] = None,
+    lang: Annotated[Literal["en", "zh"], flag(None, "en|zh", "The report's language.")] = "en",
+) -> dict[str, Any]:
+    given = dict(locals())
+    texts = _assignments("--param", "max_depth=3,5", param)
+    return given | {"param": {name: list(map(_value, each)) for name, each in texts.items()}}
+
+
+def _assignments(name: str, example: str, given: list[str] | None) -> dict[str, tuple[str, ...]]:
+    """NAME=A,B,C as a list for each name. A value with a comma goes in double quotes."""
+    found = {}
+    for assignment in given or ():
+        subject, _, values = assignment.partition("=")
+        if not (subject.strip() and values.strip()):
+            raise InputError(f'{name} is "{assignment}". Write it as {name} {example}.')
+        cells = next(csv.reader([values], skipinitialspace=True))
+        found[subject.strip()] = tuple(cell.strip() for cell in cells)
+    return found
+
+
+def _value(text: str) -> Any:
+    """A number, None, True or False where the text spells one, else the text."""
+    try:
+        return ast.literal_eval(text.capitalize() if text.isalpha() else text)
+    except (ValueError, SyntaxError):
+        return text

@@ -1,0 +1,101 @@
+"""Writes to the terminal. Users' text passes through here, and stays text."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from foldwise.findings import Finding
+from foldwise.table.raw import Reading
+from foldwise.table.terminal import terminal_text
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_UNWRAPPED = 10_000
+_SEVERITY_STYLES = {"serious": "bold red", "warning": "yellow", "info": "dim"}
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
+
+
+@cache
+def _console() -> "Console":
+    from rich.console import Console
+
+    # In a file or a pipe a sentence stays on one line, where grep can find it.
+    width = None if sys.stdout.isatty() else _UNWRAPPED
+    return Console(markup=False, emoji=False, highlight=False, width=width)
+
+
+def show(line: str = "", style: str = "") -> None:
+    _console().print(terminal_text(line), style=style)
+
+
+def show_heading(title: str) -> None:
+    show()
+    show(title, "bold")
+
+
+def show_rows(
+    rows: Iterable[Sequence[str]], right: Sequence[int] = (), header: Sequence[str] = ()
+) -> None:
+    """An indented table. The columns in `right` are aligned right."""
+    from rich.table import Table
+
+    cells = [[terminal_text(cell) for cell in row] for row in rows]
+    table = Table(box=None, show_header=bool(header), header_style="dim", padding=(0, 0, 0, 2))
+    for position in range(max(map(len, cells), default=0)):
+        title = terminal_text(header[position]) if header else ""
+        table.add_column(title, justify="right" if position in right else "left", overflow="fold")
+    for row in cells:
+        table.add_row(*row)
+    console = _console()
+    with console.capture() as capture:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def show_findings(findings: Iterable[Finding]) -> None:
+    for each in findings:
+        label = "" if each.severity == "info" else f"{each.severity.capitalize()}: "
+        show(f"- {label}{each.message} {each.remedy}".rstrip(), _SEVERITY_STYLES[each.severity])
+
+
+def show_json(data: Any) -> None:
+    is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+    plain = msgspec.json.decode(msgspec.json.encode(data))
+    print(json.dumps(plain, indent=2, ensure_ascii=not is_unicode))
+
+
+def show_file(content: str) -> None:
+    """A file's text: exactly and in UTF-8 for a program, and made safe for a person's terminal."""
+    content = content.rstrip("\n")
+    if sys.stdout.isatty():
+        print(terminal_text(content, keep_lines=True))
+    else:
+        sys.stdout.buffer.write(f"{content}\n".encode())
+
+
+def report_line(line: str) -> None:
+    """To standard error, beside results that may be piped."""
+    print(terminal_text(line), file=sys.stderr)
+
+
+def report_findings(findings: Iterable[Finding]) -> None:
+    for each in findings:
+        label = "note" if each.severity == "info" else "warning"
+        report_line(f"{label}: {each.message} {each.remedy}".rstrip())
+
+
+def reading_words(reading: Reading) -> str:
+    """Such as: csv, gb18030, separated by commas, header in row 1."""
+    parts = [reading.format, reading.encoding]
+    if reading.separator:
+        parts.append("separated by " + _SEPARATORS.get(reading.separator, f'"{reading.separator}"'))
+    if reading.sheet is not None:
+        parts.append(f'sheet "{reading.sheet}"')
+    if reading.header_row is not None:
+        parts.append(f"header in row {reading.header_row}" if reading.header_row else "no header")
+    return ", ".join(filter(None, parts))

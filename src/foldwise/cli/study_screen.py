@@ -1,0 +1,124 @@
+"""What `fit` prints: the answer first, then why, and then what was done."""
+
+from pathlib import Path
+
+from foldwise.cli.figure_lines import amount, headline_metrics, interval, remark, show_caveats
+from foldwise.cli.model_screen import show_effects, show_rules
+from foldwise.cli.screen import reading_words, show, show_findings, show_heading, show_rows
+from foldwise.messages import text
+from foldwise.metrics.registry import METRICS
+from foldwise.study.leaderboard import Standing
+from foldwise.study.summary import Summary
+
+_STRONGEST_COLUMNS = 5
+_SHOWN_NOTES = 8
+_CUT_OFF_REASONS = {
+    "default": "",
+    "costs": ", which gives the least expected cost",
+    "min_recall": ", set for a recall of {:.0%}",
+    "min_precision": ", set for a precision of {:.0%}",
+    "capacity": ", set to flag at most {:.1%} of the rows",
+}
+
+
+def show_study(summary: Summary, folder: Path) -> None:
+    _show_answer(summary)
+    if warnings := [each for each in summary.findings if each.severity != "info"]:
+        show()
+        show_findings(warnings)
+    compared = sum(row.status != "reference" for row in summary.leaderboard) > 1
+    if compared:
+        _show_leaderboard(summary)
+    _show_reasons(summary, brief=compared)
+
+    show_heading("Data")
+    show(f"- Read {summary.source.name} as {reading_words(summary.source.reading)}.", "dim")
+    notes = [each for each in summary.findings if each.severity == "info"]
+    show_findings(notes[:_SHOWN_NOTES])
+    if len(notes) > _SHOWN_NOTES:
+        show(f"- {len(notes) - _SHOWN_NOTES:,} more notes are in the report.", "dim")
+    show()
+    show(f"Wrote model.json, summary.json, scores.csv and report.html to {folder}.")
+
+
+def _show_answer(summary: Summary) -> None:
+    positive, protocol, rule = summary.positive_position, summary.protocol, summary.rule
+    subject = f"{summary.target} ({summary.rows:,} rows)"
+    if positive is not None:
+        name, rows = summary.class_names[positive], summary.class_rows[positive]
+        subject = f'{summary.target} = "{name}" ({rows:,} of {summary.rows:,} rows)'
+    show(f"Predicting {subject} with: {text(f'models.{summary.model}')}", "bold")
+    show(", ".join(f"{name}={value}" for name, value in summary.params.items()), "dim")
+    show()
+    where = {
+        "holdout": "the latest {:,} rows" if protocol.time else "{:,} held-out rows",
+        "cross-validation": "{:,} rows, by an outer cross-validation",
+        "test-table": "the test table's {:,} rows",
+    }[protocol.kind].format(protocol.rows)
+    show(f"On {where}, scored without their part in any choice (95% intervals):")
+    names = headline_metrics(summary.test, summary.metric)
+    show_rows(
+        (
+            [
+                METRICS[name].label(),
+                amount(name, summary.test[name].value),
+                interval(name, summary.test[name]),
+                remark(name, summary.test[name], summary.confusion, summary.class_names, positive),
+            ]
+            for name in names
+        ),
+        right=[1],
+    )
+    show_caveats(summary.test, names)
+    if positive is not None and rule is not None:
+        why = _CUT_OFF_REASONS[rule.source].format(rule.target)
+        label = summary.class_names[positive]
+        show(f'A row is flagged as "{label}" from a probability of {rule.threshold:.3g}{why}.')
+
+
+def _show_leaderboard(summary: Summary) -> None:
+    label = METRICS[summary.metric].label()
+    show_heading(f"Models, by {label} in {summary.protocol.tuning_folds}-fold validation")
+    show_rows(
+        (
+            [row.model, *_scores(summary.metric, row), "; ".join(_standing_notes(row))]
+            for row in summary.leaderboard
+        ),
+        right=[1, 2],
+    )
+
+
+def _scores(metric: str, row: Standing) -> tuple[str, str]:
+    if row.score is None:
+        return "", ""
+    if row.best or row.difference is None:
+        return amount(metric, row.score), "best" if row.best else ""
+    gap = "-+"[row.difference >= 0] + amount(metric, abs(row.difference))
+    return amount(metric, row.score), f"{gap} ± {amount(metric, row.standard_error)}"
+
+
+def _standing_notes(row: Standing) -> list[str]:
+    notes = {
+        "chosen" + ("" if row.best else ": as good, and easier to read"): row.chosen,
+        "tie": row.tie and not row.chosen,
+        f"for comparison only: {text(f'models.{row.model}')}": row.status == "reference",
+        f"tuned on {row.sample or 0:,} rows": row.sample is not None,
+        f"skipped past {row.limit or 0:,} rows; name it in --model": row.status == "skipped",
+        "failed": row.status == "failed",
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _show_reasons(summary: Summary, brief: bool) -> None:
+    """The chosen model's own rules or effects; for an opaque one, the columns that it leans on."""
+    if summary.effects and summary.effects[0].model == summary.model:
+        show_effects(summary, summary.effects[0], most=6 if brief else 40)
+        return
+    tree = summary.tree
+    is_chosen = tree is not None and tree.model == summary.model
+    if not is_chosen:
+        helpful = [each.column for each in summary.importance if each.loss > 0]
+        show_heading("Strongest columns")
+        show("  " + (", ".join(helpful[:_STRONGEST_COLUMNS]) or "none"))
+    if tree is not None:
+        show_rules(summary, tree, most=64 if not brief else 8 if is_chosen else 4)
