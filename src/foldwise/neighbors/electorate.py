@@ -1,8 +1,9 @@
 """A fitted nearest-neighbour classifier, and its predictions."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,10 @@ class Electorate:
     p: float  # The order of the metric "minkowski", which is finite.
     algorithm: str = "auto"  # This and `leaf_size` change the speed alone.
     leaf_size: int = 30
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The index would triple the size of a pickle, and is quickly built again."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def index(self) -> Index:

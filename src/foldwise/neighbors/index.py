@@ -114,11 +114,9 @@ class Index:
         rows = np.empty((len(X), count), np.intp)
 
         def expand(found: Neighborhoods) -> None:
-            order = np.lexsort((found.points, found.distances))
-            points = np.take_along_axis(found.points, order, axis=1)
-            reached = np.cumsum(copies[points], axis=1).clip(max=count)
+            reached = np.cumsum(copies[found.points], axis=1).clip(max=count)
             taken = np.diff(reached, axis=1, prepend=0)
-            firsts = np.repeat(self.starts[points] - (reached - taken), taken.ravel())
+            firsts = np.repeat(self.starts[found.points] - (reached - taken), taken.ravel())
             rows[found.queries] = self.members[firsts.reshape(-1, count) + np.arange(count)]
             distances[found.queries] = np.repeat(found.distances, taken.ravel()).reshape(-1, count)
 
@@ -147,6 +145,9 @@ class Index:
         named = {0.0: "hamming", math.inf: "chebyshev"}.get(self._order)
         if named == "hamming" and algorithm == "kd_tree":  # Which does not take that metric.
             algorithm = "ball_tree"
+        n_points, n_columns = self.points.shape
+        if algorithm == "auto" and self._order == 2 and n_columns > math.log2(n_points / 64):
+            algorithm = "brute"  # A tree would prune too little to beat a matrix product.
         index = NearestNeighbors(algorithm=algorithm, leaf_size=leaf_size, n_jobs=1)
         index.set_params(**({"metric": named} if named else {"p": self._order}))
         return index.fit(self.points - self._centre)
@@ -168,7 +169,7 @@ class Index:
             points, horizon = np.zeros((len(queries), width), np.intp), np.zeros(len(queries))
         distances = np.empty(points.shape)
         _measure(queries, self.points, points, self._order, distances)
-        order = np.argsort(distances, axis=1)
+        order = np.argsort(distances, axis=1, kind="stable")
         distances = np.take_along_axis(distances, order, axis=1)
         _level_ties(distances)
         return np.take_along_axis(points, order, axis=1), distances, horizon
@@ -187,7 +188,8 @@ class Index:
             horizon = reach - rounding * (size + reach)
         # Powers of smaller distances underflow in the index.
         smallest = 1e-280 ** (1 / self._order) if 1 < self._order < math.inf else 0
-        return np.ascontiguousarray(points, np.intp), np.where(reach > smallest, horizon, 0)
+        # Sorted, so that tied points are added up in one order, however wide the query.
+        return np.sort(points, axis=1).astype(np.intp), np.where(reach > smallest, horizon, 0)
 
 
 @cache

@@ -47,7 +47,8 @@ class SVC(ClassifierMixin, BaseEstimator):
     shrinking : bool, default=True
         Whether to set settled rows aside when the cache is too small. It changes only the speed.
     probability : bool, default=False
-        Whether to offer `predict_proba`, calibrated on five folds. `predict` then follows it.
+        Whether to offer `predict_proba`, calibrated on five folds with the rows' and classes'
+        weights. `predict` then follows it.
     tol : float, default=1e-3
         The largest violation of the optimality conditions at which the solver stops.
     cache_size : float, default=200
@@ -187,7 +188,7 @@ class SVC(ClassifierMixin, BaseEstimator):
             return self.classes_[self._probabilities(pairs).argmax(axis=1)]
         return self.classes_[winners(pairs, len(self.classes_), self.break_ties)]
 
-    @available_if(_has_probabilities)
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """(n, n_classes): calibrated probabilities."""
         check_is_fitted(self)
@@ -195,7 +196,7 @@ class SVC(ClassifierMixin, BaseEstimator):
             raise NotFittedError("This SVC was fitted with probability=False. Fit it again.")
         return self._probabilities(self._pair_decisions(X))
 
-    @available_if(_has_probabilities)
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
@@ -223,6 +224,7 @@ class SVC(ClassifierMixin, BaseEstimator):
         totals = np.bincount(codes, sample_weight).astype(np.float64)
         each = np.arange(len(totals))
         weighted = with_class_weight(totals, self.class_weight, self.classes_, each)
+        assert weighted is not None
         return np.divide(weighted, totals, out=np.ones(len(totals)), where=totals > 0)
 
     def _search_axes(self, X: Any, y: Any) -> Mapping[str, Axis]:

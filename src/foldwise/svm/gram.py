@@ -17,13 +17,13 @@ _THREADED_VALUES = 2**18
 
 @dataclass(frozen=True)
 class Gram:
-    """K among `points`. If given, `shared[ids[i], ids[j]]` is the pairing of points i and j."""
+    """K among `points`. If there is a `table`, K[i, j] is `table[ids[i], ids[j]]`."""
 
     kernel: Kernel
     points: Points
     centre: Floats
     ids: Indices
-    shared: Floats | None = None
+    table: Floats | None = None
 
     @classmethod
     def of(cls, kernel: Kernel, X: Floats) -> "Gram":
@@ -38,62 +38,83 @@ class Gram:
     def take(self, rows: Indices) -> "Gram":
         return replace(self, points=self.points.take(rows), ids=self.ids[rows])
 
-    def block(self, rows: Indices, columns: slice, out: Floats | None = None) -> Floats:
+    def block(self, rows: Indices, columns: slice) -> Floats:
         """K[rows, columns]."""
-        ids = self.ids[columns]
-        out = np.empty((len(rows), len(ids))) if out is None else out
         with np.errstate(over="ignore", invalid="ignore"):
-            if self.shared is None:
-                self.points.pairings(rows, self.points, columns, out)
-            else:
-                _gather(self.shared, self.ids[rows], ids, out)
-            return self.kernel.apply(out)
-
-    def whole(self, buffer: Floats) -> Floats:
-        """All of K, written at the start of a flat `buffer`."""
-        n = len(self)
-        matrix = buffer[: n * n].reshape(n, n)
-
-        def fill(start: int) -> None:
-            rows = np.arange(start, min(start + _BLOCK_ROWS, n))
-            self.block(rows, slice(None), matrix[start : start + _BLOCK_ROWS])
-
-        map_threads(fill, range(0, n, _BLOCK_ROWS), _threads_for(n * n))
-        return matrix
+            return self.kernel.apply(self.points.pairings(rows, self.points, columns))
 
 
-def all_pairings(points: Points) -> Floats:
-    """(n, n): what a `Gram` of any of these points, at any gamma, can take as `shared`."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        return points.pairings(slice(None), points, slice(None))
+class WorkingSet:
+    """K among at most `capacity` rows. When the rows change, those that stay keep their values."""
+
+    def __init__(self, gram: Gram, capacity: int) -> None:
+        self._gram = gram
+        self._rows = np.empty(0, np.intp)
+        self.matrix = np.empty((capacity, capacity))
+
+    def load(self, rows: Indices) -> Indices:
+        """Fill the top left corner of `matrix`. Returns `rows` in their order there."""
+        waiting = np.zeros(len(self._gram), bool)
+        waiting[rows] = True
+        seated = self._rows[: len(rows)]
+        holes = np.r_[np.flatnonzero(~waiting[seated]), np.arange(len(seated), len(rows))]
+        waiting[seated] = False
+        self._rows = np.r_[seated, rows[len(seated) :]]
+        self._rows[holes] = np.flatnonzero(waiting)
+        self._fill(holes)
+        _mirror(self.matrix, holes, np.delete(np.arange(len(rows)), holes))
+        return self._rows
+
+    def _fill(self, holes: Indices) -> None:
+        if (table := self._gram.table) is not None:
+            ids = self._gram.ids[self._rows]
+            seats = np.argsort(ids)  # Reading a row in order lets the processor fetch ahead.
+            _gather(table, ids, holes, seats, ids[seats], self.matrix)
+            return
+        part = self._gram.take(self._rows)
+
+        def compute(start: int) -> None:
+            some = holes[start : start + _BLOCK_ROWS]
+            self.matrix[some, : len(part)] = part.block(some, slice(None))
+
+        threads = _threads_for(len(holes) * len(part))
+        map_threads(compute, range(0, len(holes), _BLOCK_ROWS), threads)
 
 
 class RowCache:
     """Rows of K in at most `size` bytes. The row that has gone unused for longest makes way."""
 
     def __init__(self, gram: Gram, size: float) -> None:
-        self.gram = gram
-        self.size = size
-        self.capacity = int(min(len(gram), size / 8 / len(gram)))
+        self._gram = gram
+        self._capacity = int(min(len(gram), size / 8 / len(gram))) if gram.table is None else 0
         self.clear()
 
+    def holds(self, n_rows: int) -> bool:
+        return self._gram.table is not None or n_rows <= self._capacity
+
     def clear(self) -> None:
-        n = len(self.gram)
-        self._store = np.empty((self.capacity, n))  # It takes memory only as it is filled.
+        n = len(self._gram)
+        self._store = np.empty((self._capacity, n))  # It takes memory only as it is filled.
         self._slot_of = np.full(n, -1)
-        self._row_in = np.full(self.capacity, -1)
-        self._last_use = np.zeros(self.capacity, np.intp)
+        self._row_in = np.full(self._capacity, -1)
+        self._last_use = np.zeros(self._capacity, np.intp)
         self._clock = 0
 
     def subtract(self, target: Floats, rows: Indices, factors: Floats, keep: Mask) -> None:
         """target -= factors @ K[rows]. `keep` marks the rows that will be wanted again."""
+        if (table := self._gram.table) is not None:
+            change = np.zeros(len(table))
+            _subtract_rows(change, table, self._gram.ids[rows], factors, 0)
+            target += change[self._gram.ids]
+            return
         self._clock += 1
+        keep = keep | (self._capacity == len(self._gram))
         held = self._slot_of[rows] >= 0
         held_slots, held_factors = self._slot_of[rows[held]], factors[held]
         self._last_use[held_slots] = self._clock
         missing = np.r_[np.flatnonzero(~held & keep), np.flatnonzero(~held & ~keep)]
         new_rows, new_factors = rows[missing], factors[missing]
-        room = min(np.count_nonzero(~held & keep), self.capacity - len(held_slots))
+        room = min(np.count_nonzero(~held & keep), self._capacity - len(held_slots))
         new_slots = self._admit(new_rows[:room])
 
         def update(start: int) -> None:
@@ -103,7 +124,7 @@ class RowCache:
             for first in range(0, len(new_rows), _BLOCK_ROWS):
                 raise_if_cancelled()
                 some = slice(first, first + _BLOCK_ROWS)
-                block = self.gram.block(new_rows[some], columns)
+                block = self._gram.block(new_rows[some], columns)
                 _subtract_rows(part, block, np.arange(len(block)), new_factors[some], 0)
                 if len(slots := new_slots[some]):
                     self._store[slots, columns] = block[: len(slots)]
@@ -142,8 +163,23 @@ def _subtract_rows(
 
 
 @compiled
-def _gather(matrix: Floats, rows: Indices, columns: Indices, out: Floats) -> None:
-    for i in range(len(rows)):
-        row = rows[i]
-        for j in range(len(columns)):
-            out[i, j] = matrix[row, np.uintp(columns[j])]
+def _gather(
+    table: Floats, ids: Indices, holes: Indices, seats: Indices, columns: Indices, out: Floats
+) -> None:
+    """out[holes, seats] = table[ids[holes], columns]."""
+    for h in range(len(holes)):
+        target, source = np.uintp(holes[h]), np.uintp(ids[holes[h]])
+        for j in range(len(seats)):
+            out[target, np.uintp(seats[j])] = table[source, np.uintp(columns[j])]
+
+
+@compiled
+def _mirror(matrix: Floats, new: Indices, old: Indices) -> None:
+    """Copy the `new` rows into the `old` rows' columns, eight at a time to fill cache lines."""
+    for first in range(0, len(old), 8):
+        last = first + 8 if first + 8 < len(old) else len(old)
+        for h in range(len(new)):
+            source = np.uintp(new[h])
+            for k in range(first, last):
+                target = np.uintp(old[k])
+                matrix[target, source] = matrix[source, target]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.arrays import Floats, Indices
+from foldwise.arrays import Array, Floats, Indices
 from foldwise.errors import InputError
 from foldwise.runtime.blas import serial_blas
 from foldwise.runtime.threads import map_threads
@@ -141,10 +141,10 @@ def winners(pairs: Floats, n_classes: int, break_ties: bool) -> Indices:
 
 
 def _votes(pairs: Floats, n_classes: int) -> Floats:
-    return _per_class(1.0 * (pairs >= 0), 1.0 * (pairs < 0), n_classes)
+    return _per_class(pairs >= 0, pairs < 0, n_classes)
 
 
-def _per_class(for_first: Floats, for_second: Floats, n_classes: int) -> Floats:
+def _per_class(for_first: Array, for_second: Array, n_classes: int) -> Floats:
     totals = np.zeros((*for_first.shape[:-1], n_classes))
     start = 0
     for first in range(n_classes - 1):

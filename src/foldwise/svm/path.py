@@ -1,24 +1,20 @@
 """SVC in a search: one job follows every C of one kernel on one fold."""
 
-import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from foldwise.arrays import Array, Floats, Indices
 from foldwise.paths import Candidate, Fold, Predictions, group_candidates
-from foldwise.svm.gram import Gram, all_pairings
+from foldwise.svm.gram import Gram
 from foldwise.svm.kernels import Kernel
 from foldwise.svm.machine import class_decisions, winners
 from foldwise.svm.options import kernel_of, penalty_of, settings_of, weights_of
+from foldwise.svm.tables import MOST_ROWS, Tables
 from foldwise.svm.training import train
 
-# Distances are kept for all folds and widths up to this many rows, which is 275 MiB.
-_MOST_SHARED_ROWS = 6000
-# With fewer columns, computing a distance again is quicker than fetching it from memory.
-_LEAST_SHARED_COLUMNS = 32
 _VALUES_PER_BATCH = 2**23
 
 
@@ -39,8 +35,8 @@ class SVCPath:
         self._sample_weight = sample_weight
         self._candidates = candidates
         self.groups = group_candidates(candidates, ["C"])
-        self._lock = threading.Lock()
-        self._distances: dict[bool, Floats] = {}
+        widths = {params["gamma"] for params in candidates if params["kernel"] == "rbf"}
+        self._tables = Tables(X, several_widths=len(widths) > 1)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SVCPath, (self._X, self._classes, self._codes, self._sample_weight, self._candidates)
@@ -53,18 +49,15 @@ class SVCPath:
         sample_weight = None if self._sample_weight is None else self._sample_weight[fold.train]
         weights = weights_of(params, sample_weight, classes, codes)
         kernel, settings = kernel_of(params, X), settings_of(params)
-        if kernel.positive_definite and settings.max_iter is None:
-            gram = self._gram(kernel, X, fold.train)
-            size = max(1, _VALUES_PER_BATCH // (k * (len(X) + k * len(fold.test))))
-        else:
-            # Where such a fit ends depends on where it starts, so it starts as a refit would.
-            gram, size = Gram.of(kernel, X), 1
-
+        # Otherwise a fit ends where its start and its rounding lead, so it must be as a refit's.
+        shares = kernel.positive_definite and settings.max_iter is None
+        size = max(1, _VALUES_PER_BATCH // (k * (len(X) + k * len(fold.test)))) if shares else 1
         ascending = sorted(group, key=lambda position: self._candidates[position]["C"])
         for start in range(0, len(ascending), size):
             batch = ascending[start : start + size]
             penalties = [penalty_of(self._candidates[position]) for position in batch]
-            trained = train(gram, codes, k, weights, penalties, settings)
+            with self._gram(kernel, X, fold.train, shares) as gram:
+                trained = train(gram, codes, k, weights, penalties, settings)
             pairs = trained.pair_decisions(X, self._X[fold.test])
             by_pair = k > 2 and params["decision_function_shape"] == "ovo"
             yield Predictions(
@@ -75,13 +68,10 @@ class SVCPath:
                 unconverged=[batch[at] for at in np.flatnonzero(~trained.converged)],
             )
 
-    def _gram(self, kernel: Kernel, X: Floats, rows: Indices) -> Gram:
-        n_rows, n_columns = self._X.shape
-        if kernel.name != "rbf" or n_rows > _MOST_SHARED_ROWS or n_columns < _LEAST_SHARED_COLUMNS:
-            return Gram.of(kernel, X)
-        everything = Gram.of(kernel, self._X)
-        subtract = everything.points.subtract
-        with self._lock:
-            if subtract not in self._distances:
-                self._distances[subtract] = all_pairings(everything.points)
-        return replace(everything, shared=self._distances[subtract]).take(rows)
+    @contextmanager
+    def _gram(self, kernel: Kernel, X: Floats, rows: Indices, shares: bool) -> Iterator[Gram]:
+        if shares and len(self._X) <= MOST_ROWS:
+            with self._tables.gram(kernel) as whole:
+                yield whole.take(rows)
+        else:
+            yield Gram.of(kernel, X)

@@ -7,6 +7,7 @@ which that fails.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -20,14 +21,19 @@ MAX_VARIABLES = 4096
 _POSITION = MAX_VARIABLES - 1
 
 _LEAST_CURVATURE = 1e-12  # Stands in where a kernel is flat or, like the sigmoid, not convex.
+# Once progress is slow, overshooting as in successive over-relaxation takes fewer steps.
+_STRIDE = 1.4
 _VISITS_PER_CALL = 2**25
 
 
 def optimise(
     K: Floats, b: Floats, g: Floats, low: Floats, high: Floats, gap: float, most_steps: int
 ) -> int:
-    """Improve `b` and `g` in place until the gap is below `gap`. Returns the steps taken."""
-    diagonal = K.diagonal().copy()
+    """Improve `b` and `g` in place until the gap is below `gap`. Returns the steps taken.
+
+    `K` may be larger than the problem, which is then its top left corner.
+    """
+    diagonal = K.diagonal()[: len(b)].copy()
     rise_bar, fall_bar = np.where(b < high, 0.0, math.inf), np.where(b > low, 0.0, math.inf)
     steps = 0
     while steps < most_steps:
@@ -63,7 +69,7 @@ def _steps(
     n = len(b)
     for step in range(allowed):
         top, own = g[i] - rise_bar[i], diagonal[i]
-        best = 0
+        best: Any = 0
         for t in range(n):
             slope = top - g[t] - fall_bar[t]
             curvature = own + diagonal[t] - 2.0 * K[i, t]
@@ -83,7 +89,8 @@ def _steps(
                 j, slope = t, top - g[t]
 
         curvature = own + diagonal[j] - 2.0 * K[i, j]
-        move = slope / (curvature if curvature > _LEAST_CURVATURE else _LEAST_CURVATURE)
+        stride = _STRIDE if step > 8 + n // 2 else 1.0
+        move = stride * slope / (curvature if curvature > _LEAST_CURVATURE else _LEAST_CURVATURE)
         room_i, room_j = high[i] - b[i], b[j] - low[j]
         move = move if move < room_i else room_i
         move = move if move < room_j else room_j

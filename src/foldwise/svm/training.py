@@ -60,12 +60,12 @@ def train(
         if not (len(first) and len(second)):
             intercepts[:, pair] = np.sign(len(first) - len(second))
             return
-        rows = np.concatenate([first, second])
-        y = np.repeat([1.0, -1.0], [len(first), len(second)])
+        rows = np.union1d(first, second)
+        y = np.where(codes[rows] == a, 1.0, -1.0)
         part = gram.take(rows)
         for at, solution in enumerate(solve_path(part, y, weights[rows], penalties, settings)):
-            coefficients[at, b - 1, first] = solution.coefficients[: len(first)]
-            coefficients[at, a, second] = solution.coefficients[len(first) :]
+            coefficients[at, b - 1, first] = solution.coefficients[y > 0]
+            coefficients[at, a, second] = solution.coefficients[y < 0]
             intercepts[at, pair] = solution.intercept
             if gram.kernel.name == "linear":  # It was solved about the centre.
                 intercepts[at, pair] -= solution.coefficients @ part.points.left @ gram.centre
