@@ -54,7 +54,8 @@ class _Cart(TreeEstimator):
     def _search_path(
         self, X: Any, y: Any, candidates: Sequence[Candidate], sample_weight: Any = None
     ) -> Path | None:
-        params = self.get_params(deep=False)
+        # As `get_params`, without inspecting the signature.
+        params = {name: value for name, value in vars(self).items() if name == name.strip("_")}
         answerable = params.keys() - {"categorical_features"}
         if any(candidate.keys() - answerable for candidate in candidates):
             return None

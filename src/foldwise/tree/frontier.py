@@ -1,7 +1,7 @@
 """What the steps of growth share: the criteria, and the working record of a node.
 
 Split searches add up integers, not floats. Each node scales its rows' weights to a total near
-2^61, so a sum is exact, and equal splits get equal gains in whatever order their rows come.
+2^60, so a sum is exact, and equal splits get equal gains in whatever order their rows come.
 These integers are a row's `amounts` and a node's `totals`, in one of two forms:
 
 - per class: the row's weight (unused if there are none), and the node's weight in each class;
@@ -22,6 +22,7 @@ NODE = np.dtype(
     [
         ("weight", np.float64),
         ("impurity", np.float64),
+        ("spread", np.float64),  # At least the sum of `w * |y - mean|`, and 0 only if pure.
         # These three are in the node's integer units.
         ("tolerance", np.float64),
         ("least_weight", np.float64),

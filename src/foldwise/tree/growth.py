@@ -7,15 +7,16 @@ import numpy as np
 from foldwise.arrays import Array, Floats, Indices, Mask
 from foldwise.runtime.threads import map_threads
 from foldwise.tree.assembly import assemble
-from foldwise.tree.divide import divide, summarise
+from foldwise.tree.divide import divide
 from foldwise.tree.draws import ColumnDraws
 from foldwise.tree.frontier import GINI, NO_SPLIT, NODE, SQUARED_ERROR, TIE
 from foldwise.tree.nodes import Tree
 from foldwise.tree.partition import partition
 from foldwise.tree.presort import SortedColumns, blocks
 from foldwise.tree.pruning import Limits
-from foldwise.tree.scan_counts import scan_counts, scan_levels
+from foldwise.tree.scan_counts import LEVEL_FIELDS, scan_counts, scan_levels
 from foldwise.tree.scan_means import scan_means
+from foldwise.tree.summaries import average_outcome, count_classes, open_nodes, scale_to_integers
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class _Grower:
 
         n_rows, n_columns = problem.X.shape
         self.amounts = np.empty((n_rows * (self.summed or weighted), 1 + self.summed), np.int64)
-        self.goes_first = np.empty(n_rows, np.bool_)
+        self.goes_first = np.zeros(-(-n_rows // 64) * 64, np.bool_)
         self.members = columns.entries[0, : columns.n_rows].copy()
         self.level_first = np.empty((n_columns, columns.n_rows * self.has_levels), np.bool_)
         self.level_rows = np.empty(columns.n_rows * self.has_levels, np.int64)
@@ -124,11 +125,16 @@ class _Grower:
         least_rows = max(self.limits.min_samples_split, 2 * self.splitting.min_samples_leaf)
         if depth == self.limits.max_depth:
             least_rows = columns.n_rows + 1
-        open_rows = summarise(
-            self.members, columns.row_bits, columns.rank_shift, self.weights, self.outcome,
-            self.splitting.criterion, self.summed, least_rows, self.least_weight,
-            nodes, values, totals, self.amounts,
-        )  # fmt: skip
+        rows = self.members, columns.row_bits, columns.rank_shift
+        if n_classes:
+            count_classes(*rows, self.weights, self.splitting.criterion, nodes, values, totals)
+        else:
+            average_outcome(*rows[:2], self.weights, self.outcome, nodes, values)
+        open_rows = open_nodes(nodes, least_rows, self.least_weight)
+        if open_rows and len(self.amounts):
+            scale_to_integers(
+                *rows, self.weights, self.outcome, nodes, values, totals, self.amounts
+            )
         return values, totals, open_rows
 
     def _search(
@@ -139,15 +145,16 @@ class _Grower:
         gains, cuts = np.zeros(shape), np.empty(shape, np.uint32)
         parts = blocks(len(self.nominal), open_rows)
         pending = not is_root
+        sides = np.packbits(self.goes_first, bitorder="little").view("<i8")
         if self.draws:  # The draw needs to know which columns still vary in each node.
             if pending:
-                map_threads(lambda part: self._partition(part, nodes), parts)
+                map_threads(lambda part: self._partition(part, nodes, sides), parts)
             gains[~self.draws.drawn(self.columns, nodes)] = NO_SPLIT
             pending = False
 
         def search(part: slice) -> None:
             if pending:
-                self._partition(part, nodes)
+                self._partition(part, nodes, sides)
             if self.has_levels:
                 self._scan_levels(_within(self.categories, part), nodes, totals, gains)
             numbers = _within(self.numbers, part) if self.has_levels else self.numbers[part]
@@ -156,12 +163,13 @@ class _Grower:
         map_threads(search, parts)
         return gains, cuts
 
-    def _partition(self, part: slice, nodes: Array) -> None:
+    def _partition(self, part: slice, nodes: Array, sides: Array) -> None:
         try:
             spare = self.spares.pop()
         except IndexError:
             spare = np.empty(self.columns.n_rows, np.int64)
-        partition(self.columns.entries[part], self.columns.row_bits, nodes, self.goes_first, spare)
+        columns = self.columns
+        partition(columns.entries[part], columns.row_bits, columns.rank_shift, nodes, sides, spare)
         self.spares.append(spare)
 
     def _scan_numbers(
@@ -170,11 +178,11 @@ class _Grower:
         columns, least_rows = self.columns, self.splitting.min_samples_leaf
         shared = columns.entries, which, columns.row_bits, columns.rank_shift, nodes, totals
         if self.by_means:
-            scan_means(*shared, self.amounts, self.summed, least_rows, gains, cuts)
+            scan_means(*shared, self.amounts, least_rows, gains, cuts)
         else:
-            sums = np.empty((5, totals.shape[1]), np.int64)
+            work = np.empty((3, totals.shape[1]), np.int64), np.empty(totals.shape[1])
             criterion = self.splitting.criterion
-            scan_counts(*shared, self.amounts, criterion, least_rows, gains, cuts, sums)
+            scan_counts(*shared, self.amounts, criterion, least_rows, gains, cuts, *work)
 
     def _scan_levels(self, which: Indices, nodes: Array, totals: Array, gains: Floats) -> None:
         if len(which) == 0:
@@ -185,7 +193,7 @@ class _Grower:
             columns.entries, which, columns.row_bits, columns.rank_shift, nodes, totals,
             self.amounts, SQUARED_ERROR if self.summed else self.splitting.criterion,
             self.splitting.min_samples_leaf, gains, self.level_first,
-            np.empty((5, width), np.int64), np.empty((most, width + 4), np.int64),
+            np.empty((3, width), np.int64), np.empty((most, LEVEL_FIELDS + width), np.int64),
             np.empty(most), np.empty(most, np.intp),
         )  # fmt: skip
 

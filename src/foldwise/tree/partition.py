@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from foldwise.arrays import Array, Mask
+from foldwise.arrays import Array
 from foldwise.runtime.jit import kernel
 
 
 @kernel
 def partition(
-    entries: Array, row_bits: int, children: Array, goes_first: Mask, spare: Array
+    entries: Array, row_bits: int, rank_shift: int, children: Array, goes_first: Array, spare: Array
 ) -> None:
     """Divide each parent's entries stably. `children` are pairs of siblings.
 
-    Each entry is written to both sides and only one side advances, since a branch here would be
-    mispredicted half of the time.
+    `goes_first` has a bit per row, in words of 64, so that it stays in the cache. Each entry is
+    written to both sides and only one side advances, since a branch would often be mispredicted.
     """
     row_mask = (1 << row_bits) - 1
     for column in range(len(entries)):
@@ -21,14 +21,15 @@ def partition(
             first, second = children[2 * pair], children[2 * pair + 1]
             if not (first["open"] or second["open"]):
                 continue
-            to, spared = np.int64(first["start"]), 0
-            for at in range(np.uint64(first["start"]), np.uint64(second["stop"])):
-                entry = entries[column, at]
-                step = np.int64(goes_first[np.uint64(entry & row_mask)])
+            start, stop = np.int64(first["start"]), np.int64(second["stop"])
+            if (entries[column, start] ^ entries[column, stop - 1]) >> rank_shift == 0:
+                continue  # No descendant can split on a constant column, whichever rows it lists.
+            to = start
+            for at in range(start, stop):
+                entry = entries[column, np.uint64(at)]
                 entries[column, np.uint64(to)] = entry
-                spare[np.uint64(spared)] = entry
-                to += step
-                spared += 1 - step
+                spare[np.uint64(at - to)] = entry
+                to += goes_first[np.uint64((entry & row_mask) >> 6)] >> (entry & 63) & 1
             if second["open"]:
-                for index in range(spared):
+                for index in range(stop - to):
                     entries[column, np.uint64(to + index)] = spare[index]

@@ -63,7 +63,7 @@ def presort(X: Floats, labels: Indices | None = None) -> SortedColumns:
     """
     n_rows, n_columns = X.shape
     labels = np.zeros(n_rows, np.intp) if labels is None else np.require(labels, np.intp, "CW")
-    row_bits = n_rows.bit_length()
+    row_bits = max(n_rows.bit_length(), 6)  # `partition` reads the low 6 bits as part of the row.
     rank_shift = row_bits + int(labels.max()).bit_length()
     if rank_shift + row_bits > 62:
         raise InputError(

@@ -9,27 +9,96 @@ Most thresholds are never tried. The totals of a block of rows are quick to add 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from foldwise.arrays import Array, Floats, Indices
 from foldwise.runtime.jit import kernel
-from foldwise.tree.frontier import NO_SPLIT
+from foldwise.tree.frontier import NO_SPLIT, TIE
 from foldwise.tree.presort import BLANK
 
 
 @kernel(inner=True)
-def _amounts(entry: int, amounts: Array, summed: bool, row_bits: int) -> tuple[int, int]:
-    if summed:
-        row = np.uint64(entry & (1 << row_bits) - 1)
-        return amounts[row, 0], amounts[row, 1]
-    return 1, entry >> row_bits & 1
+def _block_totals(
+    entries: Array, start: int, stop: int, row_bits: int, amounts: Array
+) -> tuple[int, int, int]:
+    """The sums of `w`, `s` and `|s|`. Without `amounts`, `w` is 1 and `s` is the label."""
+    w, s, size = 0, 0, 0
+    positions = range(np.uint64(start), np.uint64(stop))
+    if len(amounts) == 0:
+        for at in positions:
+            s += entries[at] & 1 << row_bits
+        return stop - start, s >> row_bits, s >> row_bits
+    for at in positions:
+        row = np.uint64(entries[at] & (1 << row_bits) - 1)
+        w += amounts[row, 0]
+        s += amounts[row, 1]
+        size += abs(amounts[row, 1])
+    return w, s, size
+
+
+@kernel(inner=True)
+def _sweep(
+    entries: Array, row_bits: int, rank_shift: int, amounts: Array, node: Any,
+    total_w: int, total_s: int, w: int, s: int, first: int, last: int, floor: float, settling: bool,
+) -> tuple[float, int, bool]:  # fmt: skip
+    """Try the cuts from `first` to `last`, with `w` and `s` on the left to begin with.
+
+    Returns the greatest gain that reaches `floor` (if `settling`, the first), its cut, and whether
+    an earlier cut ties with it.
+    """
+    all_w, all_s = total_w * 1.0, total_s * 1.0
+    unit = all_w if len(amounts) else all_w / 2
+    bar = floor * unit * (1 - 1e-9)
+    best, cut, contested = NO_SPLIT, 0, False
+    at = node["start"] + 0
+    block = (np.int64(math.sqrt(last - at + 0.0)) | 15) + 1 if last > at else 0
+    while at < last:
+        end = at + block if at + 2 * block < last else last
+        if last > node["start"] + 2 * block:
+            block_w, block_s, size = _block_totals(entries, at, end, row_bits, amounts)
+            end_w, end_s = w + block_w, s + block_s
+            # `cross` travels no further than this between its values at the two ends.
+            travel = size * all_w + (block_w if len(amounts) else block_w - 2 * size) * abs(all_s)
+            peak = (abs((s + end_s) * all_w - (w + end_w) * all_s) + travel) / 2
+            hopeless = (peak * peak < bar * w * (total_w - w)) & (
+                peak * peak < bar * end_w * (total_w - end_w)
+            )
+            if hopeless | (end < first) | ((entries[at] ^ entries[end]) >> rank_shift == 0):
+                at, w, s = end, end_w, end_s
+                continue
+        following = entries[at]
+        while at < end:
+            at += 1
+            entry, following = following, entries[np.uint64(at)]
+            if len(amounts):
+                row = np.uint64(entry & (1 << row_bits) - 1)
+                w += amounts[row, 0]
+                s += amounts[row, 1]
+            else:
+                w += 1
+                s += entry >> row_bits & 1
+            if (entry ^ following) >> rank_shift == 0:
+                continue
+            left, right = w * 1.0, (total_w - w) * 1.0
+            cross = s * right - (total_s - s) * left
+            if cross * cross < bar * (left * right):
+                continue
+            gain = cross * cross / (unit * (left * right))
+            heavy = (left >= node["least_weight"]) & (right >= node["least_weight"])
+            if heavy & (at >= first) & (gain > best) & (gain >= floor):
+                if settling:
+                    return gain, at, False
+                best, cut, contested = gain, at, best >= gain - node["tolerance"]
+                bar = gain * unit * (1 - 1e-9)
+    return best, cut, contested
 
 
 @kernel
 def scan_means(
     entries: Array, columns: Indices, row_bits: int, rank_shift: int, nodes: Array, totals: Array,
-    amounts: Array, summed: bool, least_rows: int, gains: Floats, cuts: Array,
+    amounts: Array, least_rows: int, gains: Floats, cuts: Array,
 ) -> None:  # fmt: skip
     """Fill in `gains` and `cuts`, both (columns, nodes), except where the gain is `NO_SPLIT`.
 
@@ -40,95 +109,43 @@ def scan_means(
         node = nodes[index]
         if not node["open"]:
             continue
-        start, stop = np.int64(node["start"]), np.int64(node["stop"])
-        total_w, total_s = totals[index, 0], totals[index, 1]
-        if not summed:
-            total_w += total_s
-        all_w, all_s = float(total_w), float(total_s)
-        unit = all_w if summed else all_w / 2
+        start, stop = node["start"] + 0, node["stop"] + 0
+        total_s = totals[index, 1]
+        total_w = totals[index, 0] + (0 if len(amounts) else total_s)
         tolerance, reached = node["tolerance"], node["reached"]
-        block = max(16, int(math.sqrt(stop - start)) >> 4 << 4)
-
+        perfect, solved = tolerance / TIE, False
         for listed in range(len(columns)):
-            column = np.uint64(columns[listed])
-            if gains[column, index] == NO_SPLIT:
+            column = columns[listed]
+            own = entries[column]
+            wanted, gains[column, index] = gains[column, index] != NO_SPLIT, NO_SPLIT
+            if solved or not wanted or (own[start] ^ own[stop - 1]) >> rank_shift == 0:
                 continue
-            present, blank_w, blank_s = stop, 0, 0
-            while present > start and entries[column, np.uint64(present - 1)] >= BLANK:
+            present = stop
+            while own[present - 1] >= BLANK:
                 present -= 1
-                dw, ds = _amounts(entries[column, np.uint64(present)], amounts, summed, row_bits)
-                blank_w += dw
-                blank_s += ds
+            blank_w, blank_s, _ = _block_totals(own, present, stop, row_bits, amounts)
 
-            # A pass finds the greatest gain. If an earlier threshold came within the tolerance,
-            # a second pass settles on the first that did. Blanks go right, and then left.
-            column_gain, column_cut = NO_SPLIT, 0
-            blanks_left, settling = 0, False
-            best, cut = NO_SPLIT, 0
+            # Blanks go right, and then left. A sweep whose best cut ties with an earlier one is
+            # repeated, to settle on the first.
+            blanks_left, settling, best, column_gain = 0, False, NO_SPLIT, NO_SPLIT
             while blanks_left <= (present < stop):
                 moved = blanks_left * (stop - present)
-                first = start + least_rows - moved
-                last = min(stop - least_rows - moved, present - blanks_left)
-                w, s = blanks_left * blank_w, blanks_left * blank_s
-                floor = best - tolerance if settling else reached - 4 * tolerance
-                bar = max(floor, -1.0) * unit * (1 - 1e-9)
-                contested = False
-                at = start
-                while at < last:
-                    end = min(at + block, last)
-                    block_w, block_s = end - at, 0
-                    if summed:
-                        block_w, size = 0, 0
-                        for ahead in range(np.uint64(at), np.uint64(end)):
-                            row = np.uint64(entries[column, ahead] & (1 << row_bits) - 1)
-                            block_w += amounts[row, 0]
-                            block_s += amounts[row, 1]
-                            size += abs(amounts[row, 1])
-                        travel = size * all_w + block_w * abs(all_s)
-                    else:
-                        for ahead in range(np.uint64(at), np.uint64(end)):
-                            block_s += entries[column, ahead] & 1 << row_bits
-                        block_s >>= row_bits
-                        travel = block_s * (all_w - all_s) + (block_w - block_s) * all_s
-                    end_w, end_s = w + block_w, s + block_s
-                    # `cross` travels no further than this between its values at the two ends.
-                    peak = (abs((s + end_s) * all_w - (w + end_w) * all_s) + travel) / 2
-                    narrowest = min(w * float(total_w - w), end_w * float(total_w - end_w))
-                    following = entries[column, np.uint64(at)]
-                    varies = (following ^ entries[column, np.uint64(end)]) >> rank_shift != 0
-                    if varies and end >= first and peak * peak >= bar * narrowest:
-                        while at < end:
-                            at += 1
-                            entry, following = following, entries[column, np.uint64(at)]
-                            dw, ds = _amounts(entry, amounts, summed, row_bits)
-                            w += dw
-                            s += ds
-                            if (entry ^ following) >> rank_shift == 0:
-                                continue
-                            left, right = float(w), float(total_w - w)
-                            cross = s * right - (total_s - s) * left
-                            if cross * cross < bar * (left * right):
-                                continue
-                            gain = cross * cross / (unit * (left * right))
-                            if at < first or min(left, right) < node["least_weight"]:
-                                continue
-                            if settling:
-                                if gain >= floor:
-                                    cut, end = at, last
-                                    break
-                            elif gain > best and gain >= floor:
-                                contested = best >= gain - tolerance
-                                best, cut = gain, at
-                                bar = gain * unit * (1 - 1e-9)
-                    at, w, s = end, end_w, end_s
-                settling = contested
-                if not settling:
+                last = stop - least_rows - moved
+                gain, cut, contested = _sweep(
+                    own, row_bits, rank_shift, amounts, node, total_w, total_s,
+                    blanks_left * blank_w, blanks_left * blank_s, start + least_rows - moved,
+                    last if last < present else present - blanks_left,
+                    best - tolerance if settling else reached - 4 * tolerance, settling,
+                )  # fmt: skip
+                best, settling = best if settling else gain, contested
+                if not contested:
                     cut = 2 * cut + blanks_left
-                    tied = best >= column_gain - tolerance and cut < column_cut
-                    if tied or best > column_gain + tolerance:
-                        column_cut = cut
-                    column_gain, reached = max(column_gain, best), max(reached, best)
+                    lead = best - column_gain
+                    if lead > tolerance or (lead >= -tolerance and cut < cuts[column, index]):
+                        cuts[column, index] = cut
+                    column_gain = best if lead > 0 else column_gain
+                    reached = best if best > reached else reached
                     blanks_left += 1
-                    best = NO_SPLIT
-            gains[column, index], cuts[column, index] = column_gain, column_cut
+            solved = column_gain >= perfect - tolerance / 2  # No later column can do better.
+            gains[column, index] = perfect if solved else column_gain
         node["reached"] = reached
