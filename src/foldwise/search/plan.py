@@ -70,8 +70,9 @@ class Plan(Generic[T]):
         self.examiner = examiner
         self.config = get_config()
         self.prefix = last_step_prefix(estimator) or ""
-        if any("steps" in candidate for candidate in candidates) or not all(
-            "__" in name for name in fit_params
+        # These are the Pipeline's own to handle: a new list of steps, and parameters for no step.
+        if any("steps" in candidate for candidate in candidates) or any(
+            "__" not in name or name.endswith("_val") for name in fit_params
         ):
             self.prefix = ""
         self._lock = threading.Lock()

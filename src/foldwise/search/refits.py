@@ -30,7 +30,7 @@ def last_step_prefix(estimator: Any) -> str | None:
     """`"name__"` of the last step, for a Pipeline that can be taken apart. Otherwise None."""
     # A subclass may resample rows, and routed metadata does not follow the steps' names.
     plain = type(estimator) is Pipeline and not get_config()["enable_metadata_routing"]
-    if plain and estimator.steps and estimator.transform_input is None:
+    if plain and estimator.steps:
         return f"{estimator.steps[-1][0]}__"
     return None
 
