@@ -13,6 +13,7 @@ from foldwise.findings import Finding, finding
 from foldwise.model.deployed import DeployedModel, Promise
 from foldwise.runtime.blas import serial_blas
 from foldwise.search.foreign import watch_convergence
+from foldwise.study.charts import charts
 from foldwise.study.data_checks import data_findings
 from foldwise.study.explaining import explanations
 from foldwise.study.families import FAMILIES
@@ -89,6 +90,7 @@ def _study(tables: Tables, settings: Settings) -> Outcome:
         importance=permutation_importance(assessment, schema.features),
         tree=tree,
         effects=effects,
+        charts=charts(problem, schema.features, assessment, effects),
         columns=[
             ColumnUse(column.name, column.kind, column.missing, len(column.level_names) or None)
             for column in schema.columns

@@ -7,6 +7,7 @@ import msgspec
 from foldwise.findings import Finding
 from foldwise.messages import Language
 from foldwise.metrics.decisions import DecisionRule
+from foldwise.study.charts import Charts
 from foldwise.study.effects import Effects
 from foldwise.study.figures import Figure
 from foldwise.study.importance import Importance
@@ -74,6 +75,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     importance: list[Importance]
     tree: TreeView | None  # The chosen model if it is a tree, else the best tree tried.
     effects: list[Effects]  # The chosen model's first, if it has any.
+    charts: Charts
     columns: list[ColumnUse]
     ids: list[str]
     exportable: str | None  # The best model that SQL can express; the chosen one, if it can be.

@@ -1,0 +1,135 @@
+"""A classifier's tested rows as the totals behind its curves, cut-offs and gains."""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from foldwise.arrays import Floats
+from foldwise.metrics.intervals import critical_value, wilson
+from foldwise.metrics.ranking import AUC, Ranking
+from foldwise.metrics.rows import ScoredRows
+
+# What a miss may cost in false alarms. The best cut-off for each is among the thresholds.
+MISS_COSTS = (0.1, 0.2, 0.25, 0.5, 1, 1.5, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 50, 100, 200, 1000)
+
+_CURVE_POINTS = 120
+_CALIBRATION_BINS = 10
+_FEWEST_IN_BIN = 20
+_GAIN_STEPS = 7
+_USUAL_CAPACITY = 100
+
+
+class CutOffs(msgspec.Struct, frozen=True):
+    """The tested rows flagged at each threshold, by `p >= threshold`. The first, 0, flags all."""
+
+    thresholds: list[float]
+    caught: list[int]
+    alarms: list[int]
+    caught_weight: list[float] | None  # The same rows by weight, if the weights differ.
+    alarm_weight: list[float] | None
+
+
+class Gain(msgspec.Struct, frozen=True):
+    """The positive rows among the `rows` with the highest scores. Tied rows share pro rata."""
+
+    rows: int
+    caught: float
+
+
+class CalibrationBin(msgspec.Struct, frozen=True):
+    """Rows of similar probability: its mean, and the observed rate with a 95% interval."""
+
+    rows: int
+    stated: float
+    observed: float
+    low: float
+    high: float
+
+
+class ClassCurves(msgspec.Struct, frozen=True):
+    """One class against the rest. The three rates are points from the highest cut-off down."""
+
+    position: int
+    share: float
+    auc: float
+    recall: list[float]
+    false_alarm_rate: list[float]
+    precision: list[float]
+    calibration: list[CalibrationBin]
+
+
+def cut_offs(rows: ScoredRows, own: float) -> CutOffs:
+    """Every whole per cent, the model's `own` threshold, and finer steps where scores are tiny."""
+    scores, is_positive = rows.score_of(rows.positive), rows.truth == rows.positive
+    small = (q for q in np.quantile(scores, np.arange(1, 40) / 40) if 1e-6 < q < 0.01)
+    steps = {*(np.arange(101) / 100).tolist(), *(float(f"{q:.2g}") for q in small)}
+    steps |= {1 / (1 + cost) for cost in MISS_COSTS}
+    thresholds = sorted({own, 0.0, *(step for step in steps if abs(step - own) > 1e-12)})
+    reached = np.searchsorted(thresholds, scores, side="right") - 1
+
+    def flagged(amounts: Floats) -> Floats:
+        return np.bincount(reached, amounts, len(thresholds))[::-1].cumsum()[::-1]
+
+    caught, alarms = (flagged(part).astype(int).tolist() for part in (is_positive, ~is_positive))
+    if rows.weights is None or not np.ptp(rows.weights):
+        return CutOffs(thresholds, caught, alarms, None, None)
+    weights = rows.weights / rows.weights.mean()
+    weighed = (flagged(weights * part).tolist() for part in (is_positive, ~is_positive))
+    return CutOffs(thresholds, caught, alarms, *weighed)
+
+
+def gains(rows: ScoredRows) -> list[Gain]:
+    """For round numbers of rows, whatever their weights, and last for all of them."""
+    total = len(rows.truth)
+    runs = Ranking(rows.truth == rows.positive, rows.score_of(rows.positive)).runs
+    round_sizes = [step * 10**power for power in range(len(str(total))) for step in (1, 2, 5)]
+    sizes = {total, *[size for size in round_sizes if 1 < size < total][-_GAIN_STEPS:]}
+    sizes.add(min(_USUAL_CAPACITY, total))
+    taken = np.append(0, (runs.positives + runs.negatives).cumsum())
+    caught = np.append(0, runs.positives.cumsum())
+    return [Gain(size, float(np.interp(size, taken, caught))) for size in sorted(sizes)]
+
+
+def class_curves(rows: ScoredRows, positions: Sequence[int]) -> list[ClassCurves]:
+    """A class that all or none of the rows have has no curves."""
+    rows = rows.weighed()
+    return [
+        _curves(position, Ranking(is_class, rows.score_of(position), rows.weights))
+        for position in positions
+        if (is_class := rows.truth == position).any() and not is_class.all()
+    ]
+
+
+def _curves(position: int, ranking: Ranking) -> ClassCurves:
+    caught, alarms = ranking.runs.positives.cumsum(), ranking.runs.negatives.cumsum()
+    recall, false_alarm_rate = caught / caught[-1], alarms / alarms[-1]
+    # Points evenly spaced along the ROC curve keep its shape however rare the class is.
+    kept = np.unique(np.searchsorted(recall + false_alarm_rate, np.linspace(0, 2, _CURVE_POINTS)))
+    return ClassCurves(
+        position,
+        float(caught[-1] / (caught[-1] + alarms[-1])),
+        ranking.summary(AUC),
+        recall[kept].round(5).tolist(),
+        false_alarm_rate[kept].round(5).tolist(),
+        (caught / (caught + alarms))[kept].round(5).tolist(),
+        _calibration(ranking),
+    )
+
+
+def _calibration(ranking: Ranking) -> list[CalibrationBin]:
+    stated = ranking.scores
+    weights = np.ones(len(stated)) if ranking.weights is None else ranking.weights
+    count = int(np.clip(len(stated) // _FEWEST_IN_BIN, 1, _CALIBRATION_BINS))
+    edges = np.quantile(stated, np.arange(1, count) / count)
+    bins = np.unique(np.searchsorted(edges, stated), return_inverse=True)[1]
+    totals, squares, stated_sums, happened = (
+        np.bincount(bins, weights * part) for part in (1, weights, stated, ranking.is_positive)
+    )
+    observed = np.minimum(happened / totals, 1).tolist()
+    effective_rows, z = (totals**2 / squares).tolist(), critical_value(0.95)
+    columns = np.bincount(bins).tolist(), (stated_sums / totals).tolist(), observed, effective_rows
+    return [
+        CalibrationBin(size, mean, rate, *wilson(rate, effective, z))
+        for size, mean, rate, effective in zip(*columns, strict=True)
+    ]
