@@ -110,6 +110,11 @@ def test_a_timestamps_offset_changes_nothing(kernel):
     assert_allclose(model.fit(X + 1.7e9, y).decision_function(X + 1.7e9), expected, atol=1e-4)
 
 
+def test_a_bound_that_underflows_still_gives_a_machine():
+    X, y = problem(20)
+    SVC(C=1e-300).fit(X, y, np.full(20, 1e-100))._machine.validate(6)
+
+
 def test_the_number_of_threads_changes_no_bit():
     X, y = problem(3000, 3)
     one, two = (SVC(n_jobs=jobs).fit(X, y).decision_function(X) for jobs in (1, 2))

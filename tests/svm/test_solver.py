@@ -35,8 +35,13 @@ def test_every_solution_of_a_path_meets_the_optimality_conditions(penalties):
 
 
 @pytest.mark.parametrize("shrinking", [True, False])
-def test_a_cache_of_a_few_rows_reaches_the_optimum(shrinking):
+def test_a_cache_of_a_few_rows_reaches_the_optimum(shrinking, monkeypatch):
+    sizes, cache = [], solver.RowCache
+    monkeypatch.setattr(
+        solver, "RowCache", lambda *args: sizes.append(len(args[0])) or cache(*args)
+    )
     assert_optimal_path([1, 10], cache_bytes=50_000, shrinking=shrinking)
+    assert (min(sizes) < 900) == shrinking
 
 
 def test_more_free_variables_than_a_working_set_holds_reach_the_optimum(monkeypatch):

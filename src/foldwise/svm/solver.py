@@ -139,7 +139,8 @@ def solve_path(
     most_steps = max(10**7, 100 * len(y)) if settings.max_iter is None else settings.max_iter
     dual = None
     for position, C in enumerate(penalties):
-        low, high = np.minimum(C * weights * y, 0), np.maximum(C * weights * y, 0)
+        bound = y * np.maximum(C * weights, 1e-300)  # An underflow to 0 would fix every variable.
+        low, high = np.minimum(bound, 0), np.maximum(bound, 0)
         if dual is None:
             dual = _Dual(np.zeros(len(y)), y.copy(), low, high)
         else:
