@@ -279,6 +279,14 @@ def test_methods_follow_the_best_estimator():
     assert not any(hasattr(search, name) for name in ("predict", "best_estimator_", "classes_"))
 
 
+def test_the_estimator_and_its_parameters_are_copied():
+    tree = DecisionTreeClassifier(class_weight={0: 2})
+    best = GridSearchCV(tree, {"max_depth": [2]}).fit(X, y).best_estimator_
+    assert vars(tree) == DecisionTreeClassifier(class_weight={0: 2}).get_params()
+    assert best.get_params() == tree.get_params() | {"max_depth": 2}
+    assert best.class_weight is not tree.class_weight
+
+
 def test_verbose_prints_each_fit(capsys):
     GridSearchCV(Centroids(), WIDTHS, cv=2, verbose=3).fit(X, y)
     first, *lines = capsys.readouterr().out.splitlines()

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.model_selection import ParameterGrid
-from sklearn.utils import get_tags, indexable
+from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -21,11 +21,10 @@ from foldwise.search import routing
 from foldwise.search.dispatch import Processes
 from foldwise.search.folds import make_folds, plain_target
 from foldwise.search.foreign import interruptibly
-from foldwise.search.plan import offers_path
 from foldwise.search.ranges import Edge, Ranges, best_position, simplest_within_one_se
-from foldwise.search.refits import configured
+from foldwise.search.refits import configured, offers_path
 from foldwise.search.results import Results, warn
-from foldwise.search.rows import count_rows
+from foldwise.search.rows import count_rows, sliceable
 from foldwise.search.run import Run
 from foldwise.search.scorers import (
     SINGLE,
@@ -148,7 +147,7 @@ class GridSearchCV(MetaEstimatorMixin, BaseEstimator):
         `sample_weight` also goes to the scorers.
         """
         self._check_parameters()
-        X, y = indexable(X, y)
+        X, y = sliceable(X, y)
         requests = named_requests(self.scoring)
         if is_multimetric(self.scoring):
             self._deciding_score(list(requests), several=True)

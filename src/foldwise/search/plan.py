@@ -22,6 +22,7 @@ from foldwise.search.refits import (
     configured,
     group_by_earlier_steps,
     last_step_prefix,
+    offers_path,
     split_params,
 )
 from foldwise.search.rows import count_rows, stack, take
@@ -46,12 +47,6 @@ class Examiner(Protocol[T_co]):
 
     def failure(self, position: int, error: Exception, seconds: float) -> T_co:
         """Record a candidate whose fit raised."""
-
-
-def offers_path(estimator: Any) -> bool:
-    """Whether the estimator follows the search protocol."""
-    # As `isinstance(estimator, Searchable)`, without its cost on Python 3.11.
-    return hasattr(estimator, "_search_path")
 
 
 class Plan(Generic[T]):

@@ -16,8 +16,7 @@ from foldwise.arrays import Floats
 from foldwise.errors import InputError, listing
 from foldwise.paths import Axis, Candidate
 from foldwise.search.foreign import interruptibly
-from foldwise.search.plan import offers_path
-from foldwise.search.refits import split_params
+from foldwise.search.refits import offers_path, split_params
 
 Grid = Mapping[str, Sequence[Any]]
 

@@ -20,8 +20,19 @@ from foldwise.search.rows import count_rows, take, take_pairs, take_params
 RESPONSES = ("predict", "predict_proba", "decision_function")
 
 
+def offers_path(estimator: Any) -> bool:
+    """`isinstance(estimator, Searchable)`, without its cost on Python 3.11."""
+    return hasattr(estimator, "_search_path")
+
+
 def configured(estimator: Any, candidate: Candidate) -> Any:
     """An unfitted copy with the candidate's parameters, which are copied too."""
+    own = vars(estimator) if offers_path(estimator) else {}
+    if own and candidate.keys() <= own.keys() and all(name == name.strip("_") for name in own):
+        # Ours, and it holds only parameters. This spares three slow readings of its signature.
+        twin = copy.copy(estimator)
+        vars(twin).update(copy.deepcopy({**own, **candidate}))
+        return twin
     twin = clone(estimator)
     return twin.set_params(**clone(dict(candidate), safe=False)) if candidate else twin
 

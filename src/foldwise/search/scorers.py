@@ -1,7 +1,9 @@
 """Reads `scoring`, and finds the scorers that a batch metric reproduces."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from inspect import signature
 from typing import Any, Literal
 
@@ -16,7 +18,8 @@ from foldwise.paths import Candidate
 from foldwise.search.folds import Target
 
 SINGLE = "score"
-_PLAIN_SCORER = type(get_scorer("r2"))
+_named_scorer = cache(get_scorer)  # Checking the argument takes longer than the look-up.
+_PLAIN_SCORER = type(_named_scorer("r2"))
 
 # "flag" is a binary target whose second class is 1, the class that these scorers take as positive.
 _Kind = Literal["classes", "binary", "flag", "multiclass", "values"]
@@ -91,7 +94,7 @@ def load_scorer(estimator: Any, request: Any) -> Any:
         return check_scoring(estimator, request)
     if request not in _EQUIVALENTS and request not in (names := get_scorer_names()):
         raise InputError(f'There is no scorer "{request}". {suggestion(request, names)}')
-    return get_scorer(request)
+    return copy.deepcopy(_named_scorer(request))
 
 
 def takes_weights(estimator: Any, request: Any, scorer: Any) -> bool:
