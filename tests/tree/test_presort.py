@@ -5,8 +5,9 @@ from foldwise.tree.presort import BLANK, presort
 
 
 @pytest.mark.parametrize("layout", ["C", "F", "strided"])
-def test_entries_follow_the_exact_order_of_the_values(layout):
-    rng, n_rows = np.random.default_rng(0), 900
+@pytest.mark.parametrize("n_rows", [900, 9000])
+def test_entries_follow_the_exact_order_of_the_values(layout, n_rows):
+    rng = np.random.default_rng(0)
     last_bits = rng.integers(5, size=n_rows) * 2.0**-50
     X = np.column_stack(
         [

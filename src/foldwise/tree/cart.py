@@ -24,7 +24,7 @@ class _Cart(TreeEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow, prune and shrink the tree. A row of weight 0 is treated as absent."""
-        params = vars(self)
+        params = self.__dict__
         params.pop("_tree", None)  # A refused fit must not leave the old tree with new columns.
         columns, training = self._read(X, y, sample_weight)
         limits, shrinkage = read_limits(params, len(training.X)), read_shrinkage(params)

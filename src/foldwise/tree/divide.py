@@ -11,15 +11,21 @@ from foldwise.tree.frontier import (
 from foldwise.tree.presort import BLANK
 
 
+@kernel(inner=True)
+def _mark(bits: Array, row: int, value: bool) -> None:
+    word = np.uint64(row >> 6)
+    bits[word] = bits[word] & ~(1 << (row & 63)) | (1 if value else 0) << (row & 63)
+
+
 @kernel
 def divide(
     entries: Array, row_bits: int, rank_shift: int, nominal: Mask, criterion: int,
     nodes: Array, first_number: int, gains: Floats, cuts: Array, level_first: Mask,
-    children: Array, goes_first: Mask, members: Array, level_rows: Array,
+    children: Array, goes_first: Array, members: Array, level_rows: Array,
 ) -> tuple[int, int]:  # fmt: skip
     """Split `nodes`, which are numbered from `first_number`, on the first of their best columns.
 
-    Writes the `children`, each row's side in `goes_first`, and the children's entries in `members`.
+    Writes the `children`, each row's bit in `goes_first`, and the children's entries in `members`.
     For each level of a split, `level_rows` gets twice the number of a row that has it, plus its
     branch. Returns the numbers of children and of levels.
     """
@@ -41,9 +47,9 @@ def divide(
         while gains[column, index] < best - node["tolerance"]:
             column += 1
 
-        start, stop = np.int64(node["start"]), np.int64(node["stop"])
+        start, stop = node["start"] + 0, node["stop"] + 0
         by_level = nominal[column]
-        cut, blanks_first = np.int64(cuts[column, index] >> 1), cuts[column, index] & 1 == 1
+        cut, blanks_first = cuts[column, index] // 2, cuts[column, index] & 1 == 1
         has_blanks = entries[column, stop - 1] >= BLANK
         low, first = cut, False
         if by_level or blanks_first:
@@ -59,14 +65,14 @@ def divide(
                         level_rows[n_levels] = 2 * (entry & row_mask) + (not first)
                         n_levels += 1
                         node["n_levels"] += 1
-                goes_first[np.uint64(entry & row_mask)] = first
+                _mark(goes_first, entry & row_mask, first)
                 members[np.uint64(low if first else high - 1)] = entry
                 low += first
                 high -= not first
         else:
             for at in range(start, stop):
                 entry = entries[column, np.uint64(at)]
-                goes_first[np.uint64(entry & row_mask)] = at < cut
+                _mark(goes_first, entry & row_mask, at < cut)
                 members[np.uint64(at)] = entry
 
         node["column"], node["first_child"] = column, first_number + len(nodes) + n_children

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from foldwise.columns import Column
 from foldwise.errors import InputError
-from foldwise.inputs import check_number
+from foldwise.inputs import check_choice, check_number
 from foldwise.tree.base import TreeClassifier, TreeEstimator
 from foldwise.tree.graph import dot_source, node_colors
 from foldwise.tree.nodes import Tree
@@ -61,6 +61,7 @@ def export_graphviz(
     rounded: bool = False,
     rotate: bool = False,
     impurity: bool = True,
+    special_characters: bool = True,
 ) -> str | None:
     """The tree in Graphviz's DOT language: returned, unless it is written to `out_file`.
 
@@ -79,7 +80,10 @@ def export_graphviz(
         Draws from left to right, instead of downward.
     impurity : bool, default=True
         Shows each node's impurity.
+    special_characters : True
+        Names are always drawn as they were typed; False is refused.
     """
+    check_choice("special_characters", special_characters, [True])
     tree, columns, classes = _view(decision_tree, feature_names, class_names, max_depth)
     labels = ["\n".join(_facts(tree, node, classes)) for node in range(tree.n_nodes)]
     if impurity:

@@ -18,6 +18,7 @@ SQUARED_ERROR = 3
 TIE = 1e-12  # Gains this close, as a share of the node's impurity, are equal.
 NO_SPLIT = -np.inf
 
+# Kernels widen an int32 field with `+ 0`, which compiles sooner than a call to `np.int64`.
 NODE = np.dtype(
     [
         ("weight", np.float64),

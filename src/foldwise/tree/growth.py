@@ -71,7 +71,7 @@ class _Grower:
 
         n_rows, n_columns = problem.X.shape
         self.amounts = np.empty((n_rows * (self.summed or weighted), 1 + self.summed), np.int64)
-        self.goes_first = np.zeros(-(-n_rows // 64) * 64, np.bool_)
+        self.goes_first = np.zeros(n_rows // 64 + 1, np.int64)
         self.members = columns.entries[0, : columns.n_rows].copy()
         self.level_first = np.empty((n_columns, columns.n_rows * self.has_levels), np.bool_)
         self.level_rows = np.empty(columns.n_rows * self.has_levels, np.int64)
@@ -145,16 +145,15 @@ class _Grower:
         gains, cuts = np.zeros(shape), np.empty(shape, np.uint32)
         parts = blocks(len(self.nominal), open_rows)
         pending = not is_root
-        sides = np.packbits(self.goes_first, bitorder="little").view("<i8")
         if self.draws:  # The draw needs to know which columns still vary in each node.
             if pending:
-                map_threads(lambda part: self._partition(part, nodes, sides), parts)
+                map_threads(lambda part: self._partition(part, nodes), parts)
             gains[~self.draws.drawn(self.columns, nodes)] = NO_SPLIT
             pending = False
 
         def search(part: slice) -> None:
             if pending:
-                self._partition(part, nodes, sides)
+                self._partition(part, nodes)
             if self.has_levels:
                 self._scan_levels(_within(self.categories, part), nodes, totals, gains)
             numbers = _within(self.numbers, part) if self.has_levels else self.numbers[part]
@@ -163,13 +162,20 @@ class _Grower:
         map_threads(search, parts)
         return gains, cuts
 
-    def _partition(self, part: slice, nodes: Array, sides: Array) -> None:
+    def _partition(self, part: slice, nodes: Array) -> None:
         try:
             spare = self.spares.pop()
         except IndexError:
             spare = np.empty(self.columns.n_rows, np.int64)
         columns = self.columns
-        partition(columns.entries[part], columns.row_bits, columns.rank_shift, nodes, sides, spare)
+        partition(
+            columns.entries[part],
+            columns.row_bits,
+            columns.rank_shift,
+            nodes,
+            self.goes_first,
+            spare,
+        )
         self.spares.append(spare)
 
     def _scan_numbers(

@@ -110,7 +110,8 @@ class Tree:
     def _check_shapes(self) -> None:
         _require(self.kind.ndim == 1 and self.kind.size > 0, "it has no nodes")
         _require(self.value.ndim == 2 and self.value.shape[1] > 0, "`value` is not a matrix")
-        shapes = dict.fromkeys(("value", "estimate"), (self.n_nodes, self.value.shape[1]))
+        shapes: dict[str, tuple[int, ...]] = {}
+        shapes |= dict.fromkeys(("value", "estimate"), (self.n_nodes, self.value.shape[1]))
         shapes |= dict.fromkeys(("level_code", "level_branch"), (self.level_code.size,))
         shapes |= dict.fromkeys(("term_column", "term_weight"), (self.term_column.size,))
         for name in _FIELD_NAMES:

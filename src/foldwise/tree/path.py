@@ -48,6 +48,7 @@ class CartPath:
         self._limits_by_rows: dict[tuple[int, int], Limits] = {}
         for position in range(len(candidates)):
             self._limits(position, len(training.X))
+        self._rarest = 0 if training.classes is None else np.bincount(training.y).min()
         self._sorted = training.sorted_columns()
 
     def predict(self, group: Sequence[int], fold: Fold) -> Iterator[Predictions]:
@@ -80,7 +81,7 @@ class CartPath:
             counted = training.sample_weight is None and training.classes is not None
             if not counted or params["class_weight"] is not None or np.bincount(rows).max() > 1:
                 return False
-        if training.classes is None:
+        if training.classes is None or len(training.X) - len(rows) < self._rarest:
             return True
         return bool(np.bincount(training.y[rows], minlength=len(training.classes)).all())
 

@@ -20,6 +20,9 @@ _MAGNITUDE = (1 << 63) - 1
 _INFINITY = 0x7FF << 52
 _LONGEST_COLLISION = 64
 _ROWS_PER_TILE = 256
+_ROWS_WORTH_COUNTING = 8192
+_SLOT_BITS = 12
+_HASH_FACTOR = 0x5851F42D4C957F2D
 _CELLS_PER_TASK = 1 << 19
 _CELLS_WORTH_A_THREAD = 1 << 17
 
@@ -62,7 +65,9 @@ def presort(X: Floats, labels: Indices | None = None) -> SortedColumns:
     stand in for its rank at first, and the few values that differ only later are then put right.
     """
     n_rows, n_columns = X.shape
-    labels = np.zeros(n_rows, np.intp) if labels is None else np.require(labels, np.intp, "CW")
+    labels = (
+        np.zeros(n_rows, np.intp) if labels is None else np.require(labels, np.intp, ["C", "W"])
+    )
     row_bits = max(n_rows.bit_length(), 6)  # `partition` reads the low 6 bits as part of the row.
     rank_shift = row_bits + int(labels.max()).bit_length()
     if rank_shift + row_bits > 62:
@@ -85,16 +90,30 @@ def presort(X: Floats, labels: Indices | None = None) -> SortedColumns:
     truncated = np.any(map_threads(pack, blocks(n_rows, n_columns)), axis=0)
 
     def sort(part: slice) -> None:
-        entries[part].sort()
         for column in range(part.start, part.stop):
+            _sort_keys(entries[column], row_bits)
             values = bits[column * column_step :]
             if not _rank(
                 entries[column], values, row_step, truncated[column], row_bits, rank_shift
             ):
                 entries[column] = _entries_by_argsort(X[:, column], labels, row_bits, rank_shift)
 
-    map_threads(sort, blocks(n_columns, 2 * n_rows))
+    map_threads(sort, blocks(n_columns, n_rows))
     return SortedColumns(entries, n_rows, row_bits, rank_shift)
+
+
+def _sort_keys(keys: Array, row_bits: int) -> None:
+    """Sort keys that are in order of row: by counting, if they hold few distinct values."""
+    if len(keys) >= _ROWS_WORTH_COUNTING:
+        slots = np.empty(len(keys), np.uint16)
+        tags, counts = np.zeros((2, 1 << _SLOT_BITS), np.int64)
+        if _count_tags(keys, row_bits, tags, counts, slots):
+            used = counts.nonzero()[0]
+            used = used[tags[used].argsort()]
+            counts[used] = counts[used].cumsum()
+            _place(keys, row_bits, tags, counts, slots)
+            return
+    keys.sort()
 
 
 def _entries_by_argsort(values: Floats, labels: Indices, row_bits: int, rank_shift: int) -> Array:
@@ -131,6 +150,31 @@ def _pack(
                 entries[column, np.uint64(row)] = key & ~low_bits | tag
             lost[column] |= seen & low_bits
         first = stop
+
+
+@kernel
+def _count_tags(keys: Array, row_bits: int, tags: Array, counts: Array, slots: Array) -> bool:
+    """Count each pair of value and label in a hash table. Gives up if that gets crowded."""
+    room = 1 << _SLOT_BITS - 2
+    for row in range(len(keys)):
+        tag = keys[row] >> row_bits
+        slot = (tag ^ tag >> 24) * _HASH_FACTOR >> 64 - _SLOT_BITS & (1 << _SLOT_BITS) - 1
+        while (tags[slot] != tag) & (counts[slot] > 0):
+            slot = slot + 1 & (1 << _SLOT_BITS) - 1
+        room -= counts[slot] == 0
+        if room == 0:
+            return False
+        tags[slot], slots[row] = tag, slot
+        counts[slot] += 1
+    return True
+
+
+@kernel
+def _place(keys: Array, row_bits: int, tags: Array, ends: Array, slots: Array) -> None:
+    for row in range(len(keys) - 1, -1, -1):
+        slot = slots[np.uint64(row)]
+        ends[slot] -= 1
+        keys[np.uint64(ends[slot])] = tags[slot] << row_bits | row
 
 
 @kernel

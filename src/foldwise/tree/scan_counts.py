@@ -64,7 +64,7 @@ def _sweep(
     sums: Array, factors: Floats, n_present: int, total_w: int, parent: float,
     blanks: int, first: int, last: int, floor: float, settling: bool,
 ) -> tuple[float, int, bool]:  # fmt: skip
-    """As in `scan_means`. The node's last `blanks` entries are on the left to begin with.
+    """As the sweep of `scan_means`.
 
     With class weights `L` and total `w` on the left, and `T` and `W` in the node, Gini gains
 

@@ -41,9 +41,9 @@ def _block_totals(
 @kernel(inner=True)
 def _sweep(
     entries: Array, row_bits: int, rank_shift: int, amounts: Array, node: Any,
-    total_w: int, total_s: int, w: int, s: int, first: int, last: int, floor: float, settling: bool,
+    total_w: int, total_s: int, blanks: int, first: int, last: int, floor: float, settling: bool,
 ) -> tuple[float, int, bool]:  # fmt: skip
-    """Try the cuts from `first` to `last`, with `w` and `s` on the left to begin with.
+    """Try the cuts from `first` to `last`, with the node's last `blanks` entries on the left.
 
     Returns the greatest gain that reaches `floor` (if `settling`, the first), its cut, and whether
     an earlier cut ties with it.
@@ -52,6 +52,7 @@ def _sweep(
     unit = all_w if len(amounts) else all_w / 2
     bar = floor * unit * (1 - 1e-9)
     best, cut, contested = NO_SPLIT, 0, False
+    w, s, _ = _block_totals(entries, node["stop"] - blanks, node["stop"] + 0, row_bits, amounts)
     at = node["start"] + 0
     block = (np.int64(math.sqrt(last - at + 0.0)) | 15) + 1 if last > at else 0
     while at < last:
@@ -123,7 +124,6 @@ def scan_means(
             present = stop
             while own[present - 1] >= BLANK:
                 present -= 1
-            blank_w, blank_s, _ = _block_totals(own, present, stop, row_bits, amounts)
 
             # Blanks go right, and then left. A sweep whose best cut ties with an earlier one is
             # repeated, to settle on the first.
@@ -133,7 +133,7 @@ def scan_means(
                 last = stop - least_rows - moved
                 gain, cut, contested = _sweep(
                     own, row_bits, rank_shift, amounts, node, total_w, total_s,
-                    blanks_left * blank_w, blanks_left * blank_s, start + least_rows - moved,
+                    moved, start + least_rows - moved,
                     last if last < present else present - blanks_left,
                     best - tolerance if settling else reached - 4 * tolerance, settling,
                 )  # fmt: skip

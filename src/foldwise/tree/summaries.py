@@ -117,12 +117,12 @@ def scale_to_integers(
         for at in range(np.uint64(node["start"]), np.uint64(node["stop"])):
             row, label = np.uint64(members[at] & row_mask), members[at] >> row_bits & label_mask
             w = weights[row] if len(weights) else 1.0
-            whole_w = np.int64(w * scale + 0.5)
+            whole_w = int(w * scale + 0.5)
             whole_w += whole_w == 0
             amounts[row, 0] = whole_w
             if summed:
                 y = outcome[row] if len(outcome) else np.float64(label)
-                whole_s = np.int64(w * (y - mean) * sum_scale)
+                whole_s = int(w * (y - mean) * sum_scale)
                 amounts[row, 1] = whole_s
                 total_w += whole_w
                 total_s += whole_s
