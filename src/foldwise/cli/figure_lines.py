@@ -29,7 +29,7 @@ def amount(name: str, value: float | None) -> str:
         return "undefined"
     if metric.percentage:
         return f"{value:.1%}"
-    if metric.range[1] <= 2:
+    if metric.range[1] <= 2 or (name in ("cost", "log_loss") and 0.001 <= abs(value) < 10):
         return f"{value:.3f}"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 

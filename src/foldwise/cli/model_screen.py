@@ -10,6 +10,7 @@ from foldwise.study.summary import Summary
 from foldwise.study.tree_view import RuleView, TreeView
 
 _SHOWN_POINTS = 5
+_NOTABLE_SHRINKAGE = 0.05
 
 
 def show_rules(summary: Summary, tree: TreeView, most: int) -> None:
@@ -29,6 +30,8 @@ def _conclusion(summary: Summary, rule: RuleView) -> str:
     positive, names = summary.positive_position, summary.class_names
     about = rule.decision if positive is None else positive
     rate = f'{rule.rates[about]:.0%} "{names[about]}"'
+    if abs(rule.estimate[about] - rule.rates[about]) >= _NOTABLE_SHRINKAGE:
+        rate += f", expect {rule.estimate[about]:.0%}"
     return f"{summary.target} = {names[rule.decision]}  ({rows}, {rate})"
 
 

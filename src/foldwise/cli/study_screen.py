@@ -51,11 +51,14 @@ def _show_answer(summary: Summary) -> None:
     show(", ".join(f"{name}={value}" for name, value in summary.params.items()), "dim")
     show()
     where = {
-        "holdout": "the latest {:,} rows" if protocol.time else "{:,} held-out rows",
-        "cross-validation": "{:,} rows, by an outer cross-validation",
-        "test-table": "the test table's {:,} rows",
+        "holdout": "On {:,} held-out rows that took part in no choice",
+        "cross-validation": "On {:,} rows, each scored by a model that was chosen without it",
+        "test-table": "On the test table's {:,} rows",
     }[protocol.kind].format(protocol.rows)
-    show(f"On {where}, scored without their part in any choice (95% intervals):")
+    where += f", always later by {protocol.time} than those fitted on" * bool(
+        protocol.time and not protocol.table
+    )
+    show(f"{where} (95% intervals):")
     names = headline_metrics(summary.test, summary.metric)
     show_rows(
         (
@@ -78,7 +81,7 @@ def _show_answer(summary: Summary) -> None:
 
 def _show_leaderboard(summary: Summary) -> None:
     label = METRICS[summary.metric].label()
-    show_heading(f"Models, by {label} in {summary.protocol.tuning_folds}-fold validation")
+    show_heading(f"Models: {label} in {summary.protocol.tuning_folds}-fold validation")
     show_rows(
         (
             [row.model, *_scores(summary.metric, row), "; ".join(_standing_notes(row))]
@@ -121,4 +124,4 @@ def _show_reasons(summary: Summary, brief: bool) -> None:
         show_heading("Strongest columns")
         show("  " + (", ".join(helpful[:_STRONGEST_COLUMNS]) or "none"))
     if tree is not None:
-        show_rules(summary, tree, most=64 if not brief else 8 if is_chosen else 4)
+        show_rules(summary, tree, most=32 if not brief else 8 if is_chosen else 4)

@@ -28,7 +28,7 @@ def standard_error(scores: Floats) -> float:
 
 def best_position(merits: Floats) -> int:
     """The first of the highest means, where an undefined one is lowest."""
-    return int(np.nan_to_num(merits, nan=-np.inf).round(12).argmax())
+    return int(np.nan_to_num(merits.round(12), nan=-np.inf).argmax())
 
 
 def negligible_gap(guessing: Floats, metric: Metric) -> float:

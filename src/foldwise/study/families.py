@@ -104,7 +104,9 @@ def _perceptron(problem: Problem) -> Any:
 def _network(problem: Problem) -> Any:
     from sklearn.neural_network import MLPClassifier
 
-    return MLPClassifier((32,), solver="lbfgs", max_iter=80, random_state=problem.seed)
+    # A small table cannot support more, and its nested validation repeats every fit six times.
+    units, steps = (24, 50) if problem.table_rows < 2_500 else (40, 120)
+    return MLPClassifier((units,), solver="lbfgs", max_iter=steps, random_state=problem.seed)
 
 
 def _boosting(problem: Problem) -> Any:
@@ -234,7 +236,7 @@ FAMILIES: dict[str, Family] = {
         Family(
             "mlp",
             _network,
-            _fixed(alpha=[30, 5, 0.5]),
+            _fixed(alpha=[20, 1]),
             "distances",
             storing.network_form,
             stops_early=True,

@@ -19,6 +19,7 @@ _OVERFIT_GAP = 0.08
 _CALIBRATION_BINS = 10
 _CALIBRATION_GAP = 0.05
 _CALIBRATION_P_VALUE = 0.01
+_FEW_FLAGGED = 30
 _LOW_RECALL = 0.6
 _RARE_SHARE = 1 / 3
 
@@ -38,6 +39,10 @@ def model_findings(
     if problem.n_classes and (gap := _miscalibration(assessment.scored)):
         yield finding("study.poor-calibration", "warning", gap=gap)
     positive, rule = problem.goal.positive, assessment.rule
+    if positive is not None and rule is not None and rule.source == "min_precision":
+        flagged = int((rule.decide(assessment.selection.outputs) == positive).sum())
+        if flagged < _FEW_FLAGGED:
+            yield finding("study.few-flagged", "warning", count=flagged)
     if positive is not None and rule is not None and rule.source == "default":
         share, recall = problem.class_sizes[positive] / len(problem.y), test["recall"].value
         if share < _RARE_SHARE and recall is not None and recall < _LOW_RECALL:

@@ -37,6 +37,7 @@ class Problem:
     nominal: tuple[bool, ...]  # The categories without an order.
     goal: Goal
     seed: int
+    table_rows: int  # Of the whole table, where this is the problem on some of its rows.
 
     @property
     def task(self) -> Task:

@@ -83,6 +83,7 @@ def pose(dataset: Dataset, schema: Schema, goal: Goal, seed: int) -> Problem:
         tuple(feature.levels is not None and not feature.ordered for feature in schema.features),
         goal,
         seed,
+        len(dataset.y),
     )
 
 

@@ -16,6 +16,12 @@ from foldwise.study.families import READABLE_LEAVES, Grid
 from foldwise.study.problem import Goal
 from foldwise.study.recipes import COMPONENTS, Recipe
 
+# A simpler candidate wins if it is behind by less than this share of a negligible gap.
+_SLACK = 0.15
+# Probabilities are sound if their Brier score is within a paired standard error of the lowest,
+# or within this share of it.
+_BRIER_SLACK = 0.01
+
 
 @dataclass(frozen=True)
 class Tuning:
@@ -61,10 +67,11 @@ def tune(
             scores[:, positions, fold] = values
 
     choice = _Choice(merit(scores[0], metric), scores[1] if guarded else None)
+    slack = _SLACK * negligible if metric is problem.goal.metric else 0.0
     if family.leaves is None:
-        best = choice.best(np.ones(len(candidates), bool))
+        best = choice.best(np.ones(len(candidates), bool), slack)
     else:
-        best = choice.readable_tree(_sizes(candidates, family.leaves), negligible)
+        best = choice.readable_tree(_sizes(candidates, family.leaves), slack)
     return Tuning(grid, candidates, metric, scores[0], best)
 
 
@@ -95,19 +102,22 @@ class _Judge:
 
 @dataclass(frozen=True)
 class _Choice:
-    merits: Floats  # (candidates, folds)
+    merits: Floats  # (candidates, folds), the simplest candidate first.
     brier: Floats | None
 
-    def best(self, among: Mask) -> int:
-        """The best of those whose Brier score is within a standard error of the lowest."""
-        if self.brier is not None:
-            means = fold_mean(self.brier)
-            lowest = best_position(np.where(among, -means, np.nan))
-            among = among & (means <= means[lowest] + standard_error(self.brier[lowest]))
+    def best(self, among: Mask, slack: float = 0.0) -> int:
+        """The simplest within `slack` of the best, of those whose probabilities are sound."""
         positions = np.flatnonzero(among)
-        return int(positions[best_position(fold_mean(self.merits[positions]))])
+        if self.brier is not None:
+            brier = self.brier[positions]
+            excess = brier - brier[best_position(-fold_mean(brier))]
+            errors = np.array([standard_error(each) for each in excess])
+            allowed = np.maximum(errors, _BRIER_SLACK * fold_mean(brier).min())
+            positions = positions[fold_mean(excess) <= allowed]
+        means = np.nan_to_num(fold_mean(self.merits[positions]), nan=-np.inf)
+        return int(positions[np.argmax(means >= means.max() - slack - 1e-12)])
 
-    def readable_tree(self, leaves: Floats, negligible: float) -> int:
+    def readable_tree(self, leaves: Floats, slack: float) -> int:
         """A readable tree, unless a larger one is better by more than a standard error."""
         sizes = np.unique(leaves)
         winners = np.array([self.best(leaves == size) for size in sizes])
@@ -115,6 +125,8 @@ class _Choice:
         top = best_position(means)
         floor = means[top] - standard_error(self.merits[winners[top]])
         best_readable = means[sizes <= READABLE_LEAVES].max(initial=-np.inf)
-        if best_readable >= floor:
-            floor = best_readable - negligible / 5  # More leaves must earn their place.
-        return int(winners[np.argmax(means >= floor)])
+        return int(
+            winners[
+                np.argmax(means >= (best_readable - slack if best_readable >= floor else floor))
+            ]
+        )
