@@ -21,8 +21,8 @@ from foldwise.paths import Axis
 from foldwise.runtime.blas import serial_blas
 from foldwise.runtime.threads import thread_limit
 
-_SMOOTHINGS = (1000.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.01)
-_ALPHAS = (100.0, 10.0, 1.0, 0.1)
+_SMOOTHINGS = (1000.0, 20.0, 5.0, 1.5, 0.5, 0.15, 0.03, 0.003)
+_ALPHAS = (50.0, 10.0, 2.0, 0.3)
 
 
 class Curve(NamedTuple):
@@ -56,11 +56,11 @@ class AdditiveLogisticRegression(ProbabilityClassifier):
 
     Parameters
     ----------
-    smoothing : float, default 3
+    smoothing : float, default 0.5
         The penalty on each curve's departure from a straight line. Higher is straighter.
     alpha : float, default 3
         The ridge penalty on levels, on blanks and on each line's slope per standard deviation.
-    n_knots : int, default 12
+    n_knots : int, default 20
         Knots per curve. A column with fewer values has fewer, and a spike adds its neighbours.
     categorical_features : list of names or positions, or a mask, optional
         Columns to treat as categories, besides a frame's text and categorical columns. An
@@ -88,9 +88,9 @@ class AdditiveLogisticRegression(ProbabilityClassifier):
     def __init__(
         self,
         *,
-        smoothing: float = 3.0,
+        smoothing: float = 0.5,
         alpha: float = 3.0,
-        n_knots: int = 12,
+        n_knots: int = 20,
         categorical_features: Any = None,
         class_weight: Any = None,
         tol: float = 1e-4,
@@ -194,8 +194,6 @@ class AdditiveLogisticRegression(ProbabilityClassifier):
                 for smoothing, alpha in _short_steps(points)
             }
         coefficients = np.array([solutions[point].coefficients for point in points])
-        if loss.n_scores > 1:
-            coefficients -= coefficients.mean(axis=1, keepdims=True)
         values = np.zeros((*coefficients.shape[:2], len(used)))
         values[..., used] = coefficients[..., 1:]
         values, means = basis.centred(values, slot_shares)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any, Literal, TypeAlias
 
 import msgspec
@@ -176,7 +177,7 @@ def _full_rank(factors: Factorised, names: Sequence[str]) -> tuple[Check, dict[s
     culprits = factors.aliased if worst is None else inflation > _HIGH_INFLATION
     if not culprits.any():
         return Check("full-rank", "VIF", worst, None, "ok", "linear.full-rank-ok"), vif
-    involved = [names[position] for position in np.flatnonzero(culprits)]
+    involved = list(compress(names, culprits))
     values = {"columns": listing(involved), "count": len(involved), "names": involved}
     if worst is None:
         return Check("full-rank", "VIF", None, None, "violated", "linear.aliased", values), vif

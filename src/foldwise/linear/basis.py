@@ -12,11 +12,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from foldwise.arrays import Floats, Indices, Mask
+from foldwise.arrays import Array, Floats, Indices, Mask
 from foldwise.linear.curves import AdditiveModel, Effect
 from foldwise.linear.problem import Penalty
-
-TUNE = dict(tail=0.01, brown=0.1, length=0.3, rank=0.0)
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,7 @@ def place_knots(x: Floats, weights: Floats | None, most: int) -> Knots:
     one interval's share, and a spike's neighbours become knots too, which lets the curve jump.
     """
     known = ~np.isnan(x)
+    counts: Array
     if weights is None:
         values, counts = np.unique(x[known], return_counts=True)
     else:
@@ -45,38 +44,36 @@ def place_knots(x: Floats, weights: Floats | None, most: int) -> Knots:
         chosen, capped = np.arange(len(values)), np.minimum(shares, 1 / (len(values) - 1))
     else:
         capped = _capped(shares, most - 1)
-        quantiles = np.linspace(TUNE["tail"], 1 - TUNE["tail"], most)
+        quantiles = np.linspace(0, 1, most)
         # The nudge keeps rounding from deciding a quantile that falls exactly between two values.
         chosen = np.searchsorted(np.cumsum(capped), quantiles * capped.sum() * (1 - 1e-9))
         spikes = np.flatnonzero(shares > max(2 / most, 0.1) * (1 + 1e-9))
-        chosen = np.concatenate([chosen, spikes - 1, spikes, spikes + 1])
+        chosen = np.concatenate([chosen[:-1], [len(values) - 1], spikes - 1, spikes, spikes + 1])
         chosen = np.unique(chosen.clip(0, len(values) - 1))
     ranks = (np.cumsum(capped) - capped / 2)[chosen]
     knots = values[chosen]
-    inside = values.clip(knots[0], knots[-1]) / np.abs(knots).max()
-    inside -= shares @ inside
-    line = inside[chosen] / np.sqrt(shares @ inside**2)
+    centred = values / np.abs(knots).max()
+    centred -= shares @ centred
+    line = centred[chosen] / np.sqrt(shares @ centred**2)
     return Knots(knots, (ranks - ranks[0]) / (ranks[-1] - ranks[0]), line)
 
 
 def _capped(shares: Floats, intervals: int) -> Floats:
     """The shares, cut down so that none exceeds 1 / `intervals` of their new total."""
-    largest = np.sort(np.partition(shares, -intervals)[-intervals:])[::-1]
-    rest = 1 - np.cumsum(largest) + largest
-    caps = rest / (intervals - np.arange(intervals))
-    return np.minimum(shares, caps[np.argmax(largest <= caps * (1 + 1e-9))])
+    split = np.partition(shares, -intervals)
+    largest = np.sort(split[-intervals:])
+    caps = (split[:-intervals].sum() + np.cumsum(largest)) / np.arange(1, intervals + 1)
+    return np.minimum(shares, caps[largest <= caps * (1 + 1e-9)][-1])
 
 
 def _bend_precision(ranks: Floats) -> Floats:
-    """The inverse covariance of a curve's departure from its line, at the knots.
+    """P, where `bendᵀ P bend = Σ (change in bend)² / (change in rank)` from knot to knot.
 
-    The departure is smooth in the column's ranks, whatever its skew, with a little of a random
-    walk that allows for steps.
+    Measuring in ranks treats a skewed column like any other. A further term holds the bend's
+    mean at zero, so that the effect of a blank shrinks toward the middle of the curve.
     """
-    gaps = np.abs(ranks[:, None] - ranks)
-    scaled = gaps / TUNE["length"]
-    smooth = (1 + scaled) * np.exp(-scaled)
-    return np.linalg.inv(smooth + TUNE["brown"] * np.exp(-gaps) + 1e-6 * np.eye(len(ranks)))
+    changes = np.diff(np.eye(len(ranks)), axis=0)
+    return changes.T / np.maximum(np.diff(ranks), 1e-4) @ changes + (10 / len(ranks)) ** 2
 
 
 @dataclass(frozen=True)
@@ -171,7 +168,7 @@ class CurvePenalty:
                 pull = precision @ part.line
                 precisions.append(precision)
                 outers.append(np.outer(pull, pull))
-                sizes.append(pull @ part.line)
+                sizes.append(float(pull @ part.line))
                 blocks.append(np.ones_like(precision))
                 curved.append(np.ones(precision.size, dtype=bool))
                 plain -= len(precision)

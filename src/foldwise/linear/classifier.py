@@ -1,6 +1,5 @@
 """What the classifiers here share: their targets, their predictions and their search path."""
 
-import copy
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,9 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from foldwise.arrays import Array, Floats, Indices
-from foldwise.errors import InputError
 from foldwise.inputs import (
-    check_choice,
     check_number,
     class_codes,
     require_two_classes,
@@ -22,6 +19,7 @@ from foldwise.inputs import (
     with_class_weight,
 )
 from foldwise.linear.curves import class_probabilities
+from foldwise.linear.parameters import variants
 from foldwise.paths import Candidate, Fold, Path, Predictions, group_candidates
 from foldwise.runtime.blas import serial_blas
 
@@ -96,22 +94,6 @@ def _decisions(scores: Floats) -> Floats:
 
 def _winners(scores: Floats) -> Indices:
     return (scores[..., 0] > 0).astype(np.intp) if scores.shape[-1] == 1 else scores.argmax(axis=-1)
-
-
-def variants(estimator: Any, candidates: Sequence[Candidate]) -> list[Any] | None:
-    """A copy of the estimator for each candidate, or None if one is for a refit to refuse."""
-    names = estimator.get_params(deep=False).keys() - {"categorical_features"}
-    if not all(names >= candidate.keys() for candidate in candidates):
-        return None
-    plain = type(estimator)(**estimator.get_params(deep=False))
-    copies = [copy.copy(plain) for _ in candidates]
-    try:
-        for variant, candidate in zip(copies, candidates, strict=True):
-            vars(variant).update(candidate)
-            variant._check_parameters()
-    except InputError:
-        return None
-    return copies
 
 
 class ScoreClassifier(ClassifierMixin, BaseEstimator):
@@ -216,9 +198,3 @@ class ClassifierPath:
                     if not converged
                 ],
             )
-
-
-def check_flags(estimator: Any, *names: str) -> None:
-    """Refuse a parameter that should be True or False."""
-    for name in names:
-        check_choice(name, getattr(estimator, name), (True, False))

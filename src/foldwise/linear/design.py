@@ -55,14 +55,14 @@ class Block:
 
     def __init__(self, X: Any, rows: slice, intercept: bool, units: Units) -> None:
         self.rows = rows
-        self._X = X
+        self.X = X
         self._first = int(intercept)
         self._units = units
 
     def loaded(self) -> "Block":
         """The block with its change of units done, for several products in a row."""
-        X = self._units.apply(self._X)
-        return self if X is self._X else Block(X, self.rows, bool(self._first), Units())
+        X = self._units.apply(self.X)
+        return self if X is self.X else Block(X, self.rows, bool(self._first), Units())
 
     def scores(self, coefficients: Floats) -> Floats:
         """`coefficients · Xᵀ`"""
@@ -77,7 +77,7 @@ class Block:
 
     def weighted_squares(self, values: Floats) -> Floats:
         """`values · X²`, the diagonals of `gram` for each row of `values`."""
-        return self._with_totals(values, values @ self._X**2)
+        return self._with_totals(values, values @ self.X**2)
 
     def gram(self, weights: Floats) -> Floats:
         """`Xᵀ diag(weights) X`, for weights that are not negative."""
@@ -95,22 +95,22 @@ class Block:
         return np.concatenate([values.sum(axis=1, keepdims=True), sums], axis=1)
 
     def _times(self, slopes: Floats) -> Floats:
-        return np.dot(self._X, slopes[0])[None] if self._by_dot(slopes) else slopes @ self._X.T
+        return np.dot(self.X, slopes[0])[None] if self._by_dot(slopes) else slopes @ self.X.T
 
     def _transposed_times(self, values: Floats) -> Floats:
-        return np.dot(values[0], self._X)[None] if self._by_dot(values) else values @ self._X
+        return np.dot(values[0], self.X)[None] if self._by_dot(values) else values @ self.X
 
     def _by_dot(self, factor: Floats) -> bool:
         # `@` keeps the GIL when its result is short, and `dot` copies a strided block.
-        return len(factor) == 1 and self._X.flags.forc
+        return len(factor) == 1 and self.X.flags.forc
 
     def _gram(self, weights: Floats) -> Floats:
-        n_rows, n_columns = self._X.shape
+        n_rows, n_columns = self.X.shape
         roots = np.sqrt(weights)[:, None]
         gram = np.zeros((n_columns, n_columns))
-        step = max(1024, _GRAM_CELLS // n_columns)
+        step = max(1024, _GRAM_CELLS // (n_columns + 1))
         for start in range(0, n_rows, step):
-            part = self._X[start : start + step] * roots[start : start + step]
+            part = self.X[start : start + step] * roots[start : start + step]
             gram += np.dot(part.T, part)  # NumPy sees the symmetry and does half the work.
         return gram
 
@@ -123,19 +123,19 @@ class SparseBlock(Block):
         self._transposed = X.T
 
     def _times(self, slopes: Floats) -> Floats:
-        return np.ascontiguousarray((self._X @ slopes.T).T)
+        return np.ascontiguousarray((self.X @ slopes.T).T)
 
     def _transposed_times(self, values: Floats) -> Floats:
         return (self._transposed @ values.T).T
 
     def _gram(self, weights: Floats) -> Floats:
-        X = self._X
+        X = self.X
         half = np.zeros((X.shape[1], X.shape[1]))
         _add_half_gram(
-            np.require(X.indptr, np.int32, "CW").view(np.uint32),
-            np.require(X.indices, np.int32, "CW").view(np.uint32),
-            np.require(X.data, np.float64, "CW"),
-            np.require(weights, np.float64, "CW"),
+            np.require(X.indptr, np.int32, ["C", "W"]).view(np.uint32),
+            np.require(X.indices, np.int32, ["C", "W"]).view(np.uint32),
+            np.require(X.data, np.float64, ["C", "W"]),
+            np.require(weights, np.float64, ["C", "W"]),
             half,
         )
         gram = half + half.T
@@ -199,16 +199,15 @@ class Design:
         part = part.toarray() if sparse.issparse(part) else self.units.apply(part)
         return np.column_stack([np.ones(len(part)), part]) if self.intercept else part
 
-    def sparse_columns(self, columns: Indices) -> Any:
-        """Some of the `width` columns, in rising order, as a CSC array."""
+    def select(self, columns: Indices) -> "Design":
+        """A copy of some of the `width` columns, in rising order."""
         stored = columns[columns >= self.intercept] - self.intercept
         shift, scale = (
             None if unit is None else unit[stored] for unit in (self.units.shift, self.units.scale)
         )
-        part = sparse.csc_array(Units(shift, scale).apply(self.X[:, stored]))
-        if len(stored) == len(columns):
-            return part
-        return sparse.hstack([sparse.csc_array(np.ones((self.n_rows, 1))), part], format="csc")
+        return Design(
+            Units(shift, scale).apply(self.X[:, stored]), len(stored) < len(columns), Units()
+        )
 
     def scales(self) -> Floats:
         """What each of the `width` columns was divided by."""

@@ -4,6 +4,7 @@ The step d minimises `gradient·d + ½ dᵀ (Hessian + Q) d + Σ_j l1_j |β_j + 
 """
 
 import numpy as np
+from scipy import sparse
 
 from foldwise.arrays import Floats, Indices
 from foldwise.linear.problem import Penalty, Point, Problem
@@ -11,9 +12,10 @@ from foldwise.linear.steps import Factor
 from foldwise.runtime.jit import kernel
 from foldwise.runtime.threads import raise_if_cancelled
 
-_SWEEPS_PER_ROUND = 30
-_MOST_ROUNDS = 100
+_SWEEPS = 50  # Between attempts at an exact solution.
+_MOST_ROUNDS = 30
 _MOST_COLUMN_SWEEPS = 300
+_LARGEST_WORKING_HESSIAN = 600  # Coefficients.
 
 
 @kernel(inner=True)
@@ -63,24 +65,28 @@ class CoordinateSteps:
         np.fill_diagonal(hessian, np.maximum(hessian.diagonal() * (1 + 1e-12), 1e-100))
         l1 = np.tile(penalty.l1, len(gradient))
         values, slopes = point.coefficients.flatten(), gradient.flatten()
-        first_gain = _sweep_gram(hessian, slopes, l1, values)
+        rounding = 1e-29 * float(hessian.diagonal() @ values**2)
+        enough = max(1e-11 * _sweep_gram(hessian, slopes, l1, values), rounding)
         for _ in range(_MOST_ROUNDS):
-            for _ in range(_SWEEPS_PER_ROUND):
-                if _sweep_gram(hessian, slopes, l1, values) <= 1e-10 * first_gain:
-                    return values.reshape(gradient.shape) - point.coefficients
-            _solve_on_support(hessian, slopes, l1, values)
-            raise_if_cancelled()
+            if any(_sweep_gram(hessian, slopes, l1, values) <= enough for _ in range(_SWEEPS)):
+                break
+            while _drop_or_settle(hessian, slopes, l1, values):
+                raise_if_cancelled()
+            signs = np.sign(values)
+            _sweep_gram(hessian, slopes, l1, values)
+            if np.array_equal(signs, np.sign(values)):
+                break
         return values.reshape(gradient.shape) - point.coefficients
 
 
-def _solve_on_support(hessian: Floats, slopes: Floats, l1: Floats, values: Floats) -> None:
-    """Move toward the minimum for the present signs, as far as they hold.
+def _drop_or_settle(hessian: Floats, slopes: Floats, l1: Floats, values: Floats) -> bool:
+    """Move toward the minimum for the present signs. True if a value reached zero on the way.
 
     Coordinate descent finds the signs quickly, but then crawls along correlated columns.
     """
     free = np.flatnonzero((values != 0) | (l1 == 0))
     if not len(free):
-        return
+        return False
     pull = slopes[free] + l1[free] * np.sign(values[free])
     move = -Factor(hessian[np.ix_(free, free)]).solve(pull)
     closing = (move * values[free] < 0) & (l1[free] > 0)
@@ -89,6 +95,7 @@ def _solve_on_support(hessian: Floats, slopes: Floats, l1: Floats, values: Float
     move = np.where(reach <= length, -values[free], length * move)
     values[free] += move
     slopes += move @ hessian[free]
+    return bool(length < 1)
 
 
 @kernel
@@ -127,26 +134,46 @@ def _sweep_columns(
     return gain
 
 
-def column_step(problem: Problem, point: Point, gradient: Floats, penalty: Penalty) -> Floats:
-    """A step without a Hessian. It moves the columns in use, and those that most want to be."""
+def working_set_step(problem: Problem, point: Point, gradient: Floats, penalty: Penalty) -> Floats:
+    """A step for a wide problem. It moves the columns in use, and those that most want to be."""
     assert penalty.l1 is not None
     used = point.coefficients.any(axis=0) | (penalty.l1 == 0)
     urge = np.where(used, np.inf, np.abs(gradient).max(axis=0) - penalty.l1)
-    count = min(np.count_nonzero(urge > 0), max(200, 2 * np.count_nonzero(used)))
+    count = min(int((urge > 0).sum()), max(100, 2 * int(used.sum())))
+    step = np.zeros(problem.shape)
+    if not count:
+        return step
     columns = np.sort(np.argsort(-urge, kind="stable")[:count])
-    X = problem.design.sparse_columns(columns)
-    stored = X.indptr.astype(np.intp), X.indices.astype(np.intp), np.require(X.data, None, "CW")
+    narrow = Problem(problem.design.select(columns), problem.codes, problem.weights, problem.loss)
+    point = Point(
+        point.coefficients[:, columns], point.loss, point.gradient[:, columns], point.scores
+    )
+    penalty = Penalty(penalty.quadratic[columns], penalty.l1[columns])
+    if narrow.size <= _LARGEST_WORKING_HESSIAN:
+        steps = CoordinateSteps(narrow.hessian(point.scores))
+        step[:, columns] = steps.step(point, gradient[:, columns], penalty)
+    else:
+        step[:, columns] = _step_by_columns(narrow, point, penalty)
+    return step
 
+
+def _step_by_columns(problem: Problem, point: Point, penalty: Penalty) -> Floats:
+    X = sparse.csc_array(problem.design.X)
+    if problem.design.intercept:
+        X = sparse.hstack([sparse.csc_array(np.ones((X.shape[0], 1))), X], format="csc")
+    stored = (
+        X.indptr.astype(np.intp),
+        X.indices.astype(np.intp),
+        np.require(X.data, None, ["C", "W"]),
+    )
     curvature = problem.curvature(point.scores)
     coupling = np.zeros_like(point.scores) if curvature.coupling is None else curvature.coupling
-    ridge = penalty.quadratic[columns]
-    bends = np.maximum(curvature.own() @ X.power(2) + ridge, 1e-100)
-    parts = np.broadcast_arrays(point.gradient[:, columns], bends, ridge, penalty.l1[columns])
+    bends = np.maximum(problem.hessian_diagonal(curvature) + penalty.quadratic, 1e-100)
+    parts = np.broadcast_arrays(point.gradient, bends, penalty.quadratic, np.asarray(penalty.l1))
     terms = np.ascontiguousarray(np.stack(parts, axis=-1))
-    values = np.ascontiguousarray(point.coefficients[:, columns])
+    values = point.coefficients.copy(order="C")
     score_changes, coupled_changes = np.zeros_like(point.scores), np.zeros(X.shape[0])
     per_score = list(zip(curvature.diagonal, coupling, terms, values, score_changes, strict=True))
-
     first_gain = 0.0
     for _ in range(_MOST_COLUMN_SWEEPS):
         gain = sum(_sweep_columns(*stored, *own, coupled_changes) for own in per_score)
@@ -154,6 +181,4 @@ def column_step(problem: Problem, point: Point, gradient: Floats, penalty: Penal
         if gain <= 1e-4 * first_gain:
             break
         raise_if_cancelled()
-    step = np.zeros(problem.shape)
-    step[:, columns] = values - point.coefficients[:, columns]
-    return step
+    return values - point.coefficients

@@ -12,13 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from foldwise.arrays import Floats
 from foldwise.errors import FoldwiseWarning, InputError
 from foldwise.inputs import check_choice, check_number
-from foldwise.linear.classifier import (
-    LinearFits,
-    Outcomes,
-    ProbabilityClassifier,
-    check_flags,
-    linear_scores,
-)
+from foldwise.linear.classifier import LinearFits, Outcomes, ProbabilityClassifier, linear_scores
 from foldwise.linear.descent import descend
 from foldwise.linear.design import Design, Units, as_design
 from foldwise.linear.firth import fit_firth
@@ -26,6 +20,7 @@ from foldwise.linear.likelihood import infer
 from foldwise.linear.logistic_summary import FitFacts, logistic_summary, notes_on
 from foldwise.linear.losses import log_loss
 from foldwise.linear.newton import LARGEST_HESSIAN, MOST_STEPS, Newton, Solution
+from foldwise.linear.parameters import check_flags
 from foldwise.linear.problem import Problem, elastic_net
 from foldwise.linear.summary import Summary
 from foldwise.linear.terms import TermsMixin
@@ -98,6 +93,7 @@ class LogisticRegression(TermsMixin, ProbabilityClassifier):
     """
 
     _path_parameters = ("alpha", "C")
+    loss_curve_: Floats
 
     def __init__(
         self,
@@ -241,7 +237,8 @@ class LogisticRegression(TermsMixin, ProbabilityClassifier):
         return Problem(design, outcomes.codes, weights, log_loss(len(outcomes.classes)))
 
     def _solve(self, problem: Problem) -> Solution:
-        vars(self).pop("loss_curve_", None)
+        if hasattr(self, "loss_curve_"):
+            del self.loss_curve_
         if self.firth:
             if problem.loss.n_scores > 1 or problem.size > LARGEST_HESSIAN:
                 raise InputError(

@@ -104,7 +104,7 @@ class SquaredHinge(_Binary):
         return _total(shortfall**2, weights), _weighted(2 * shortfall * targets, weights)
 
     def curvature(self, scores: Floats, targets: Array, weights: Floats | None) -> Curvature:
-        return Curvature(_weighted(2.0 * (scores * targets > -1), weights))
+        return Curvature(_weighted(np.where(scores * targets > -1, 2.0, 0.0), weights))
 
 
 @dataclass(frozen=True)

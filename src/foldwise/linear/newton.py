@@ -10,15 +10,15 @@ import numpy as np
 from scipy import sparse
 
 from foldwise.arrays import Floats
-from foldwise.linear.lasso import CoordinateSteps, column_step
+from foldwise.linear.lasso import CoordinateSteps, working_set_step
 from foldwise.linear.problem import Penalty, Point, Problem
-from foldwise.linear.steps import FactoredSteps, conjugate_step
+from foldwise.linear.steps import FactoredSteps, conjugate_step, without_shared_part
 
 LARGEST_HESSIAN = 1_000  # Coefficients. With more, the Hessian is never built.
 MOST_STEPS = 500  # Unless the user says otherwise.
 
-_SAMPLE_ROWS_PER_COLUMN = 400
-_CHEAP_HESSIAN = 1_000_000  # Multiplications. Below this, the interpreter's time is all there is.
+_SAMPLE_ROWS_PER_COLUMN = (60, 400)  # The fewest that are of use, and the most that are needed.
+_CHEAP_HESSIAN = 300_000  # Multiplications. Below this, the interpreter's time is all there is.
 _ROUNDING = 1e-14  # The relative change in an objective that its own rounding can hide.
 
 
@@ -40,7 +40,7 @@ class Newton:
 
     def __init__(self, problem: Problem, start: Floats | None = None) -> None:
         self._problem = problem
-        self._point = None if start is None else problem.at(start)
+        self._point = None if start is None else problem.at(without_shared_part(start))
         self._steps: FactoredSteps | CoordinateSteps | None = None
         self._has_hessian = problem.size <= LARGEST_HESSIAN
         design = problem.design
@@ -48,8 +48,9 @@ class Newton:
         cost = design.n_rows * (per_row * problem.loss.n_scores) ** 2 + problem.size**3 / 3
         # An old Hessian stays while each step leaves no more than this share of the last gain.
         self._patience = 0.0 if cost < _CHEAP_HESSIAN else 0.05 if problem.size < 200 else 0.25
-        sample_rows = max(_SAMPLE_ROWS_PER_COLUMN * design.width, 5_000)
-        worth_sampling = self._has_hessian and design.n_rows >= 3 * sample_rows
+        fewest, most = (max(rows * design.width, 2_000) for rows in _SAMPLE_ROWS_PER_COLUMN)
+        sample_rows = min(design.n_rows // 5, most)
+        worth_sampling = self._has_hessian and sample_rows >= fewest
         self._sample = problem.sample(sample_rows) if worth_sampling else None
 
     def minimise(self, penalty: Penalty, tol: float, max_iter: int) -> Solution:
@@ -113,7 +114,9 @@ class Newton:
         elif penalty.l1 is None:
             step = conjugate_step(self._problem, point, gradient, penalty, objective)
         else:
-            step = column_step(self._problem, point, gradient, penalty)
+            step = working_set_step(self._problem, point, gradient, penalty)
+        if penalty.l1 is None:
+            step = without_shared_part(step)
         return step, -float(np.vdot(gradient, step)) - penalty.l1_change(point.coefficients, step)
 
     def _hessian(self, point: Point) -> Floats:
@@ -135,12 +138,27 @@ class Newton:
             return None
         # No objective is negative, so a step that promises far more than all of it is too long.
         length = min(1.0, 100 * objective / gain)
-        for _ in range(40 if exact else 1):
+        for _ in range(5 if exact else 1):
             trial = self._problem.at(point.coefficients + length * step)
             rise = trial.loss + penalty.value(trial.coefficients) - objective
             if rise <= _ROUNDING * objective - 1e-4 * length * gain:
                 return trial
-            # The lowest point of the parabola through what is known.
-            best = length * gain / (2 * (rise + length * gain))
-            length *= min(best, 0.5) if best > 0.1 else 0.1
+            if exact:
+                length *= self._lowest_between(point, trial, penalty, length * gain)
         return None
+
+    def _lowest_between(self, near: Point, far: Point, penalty: Penalty, gain: float) -> float:
+        """The share of the way at which the objective turns upward.
+
+        Scores are linear along the way, so this needs no pass over the columns.
+        """
+        move, score_move = far.coefficients - near.coefficients, far.scores - near.scores
+        low, high = 0.0, 1.0
+        for _ in range(40):
+            share = (low + high) / 2 if low else high / 4
+            slope = np.vdot(self._problem.slopes(near.scores + share * score_move), score_move)
+            slope += penalty.slope(near.coefficients + share * move, move)
+            if abs(slope) <= 0.1 * gain:
+                return share
+            low, high = (share, high) if slope < 0 else (low, share)
+        return high

@@ -9,13 +9,15 @@ import numpy as np
 
 from foldwise.arrays import Floats, Indices
 from foldwise.linear.design import Block, Design
-from foldwise.linear.losses import Curvature, Loss
+from foldwise.linear.fused import logistic_pass
+from foldwise.linear.losses import Curvature, Logistic, Loss
 from foldwise.runtime.threads import map_threads
 
 _Result = TypeVar("_Result")
 
 _HELD_CELLS = 1_000_000  # Results that may wait to be summed.
 _THREADED_CELLS = 500_000  # Below this, waking a thread costs more than it saves.
+_FUSED_CELLS = 1_000_000  # Below this, the kernel saves less than it takes to compile.
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,13 @@ class Penalty:
     def value(self, coefficients: Floats) -> float:
         smooth = float(np.vdot(coefficients, self.gradient(coefficients))) / 2
         return smooth if self.l1 is None else smooth + float((np.abs(coefficients) @ self.l1).sum())
+
+    def slope(self, coefficients: Floats, direction: Floats) -> float:
+        """The derivative along a direction."""
+        gradient = self.gradient(coefficients)
+        if self.l1 is not None:
+            gradient = gradient + self.l1 * np.sign(coefficients)
+        return float(np.vdot(gradient, direction))
 
     def l1_change(self, coefficients: Floats, step: Floats) -> float:
         """What a step adds to the L1 part, with the digits that a difference of sums would lose."""
@@ -97,6 +106,8 @@ class Problem:
         self.totals = np.bincount(codes, weights, max(2, loss.n_scores)).astype(np.float64)
         self._targets = loss.targets(codes)
         self._blocks = design.blocks()
+        large = isinstance(design.X, np.ndarray) and design.cells >= _FUSED_CELLS
+        self._fused = large and isinstance(loss, Logistic)
 
     def sample(self, n_rows: int) -> "Problem":
         """Evenly spread rows, weighted so that their loss estimates the whole."""
@@ -125,6 +136,9 @@ class Problem:
         scores = np.empty((self.loss.n_scores, self.design.n_rows))
 
         def evaluate(block: Block) -> tuple[float, Floats]:
+            if self._fused and block.X.flags.c_contiguous:
+                targets, weights = self._outcomes(block.rows)
+                return logistic_pass(block.X, coefficients, targets, weights, scores[0, block.rows])
             own = scores[:, block.rows] = block.scores(coefficients)
             value, slopes = self.loss.value_and_slopes(own, *self._outcomes(block.rows))
             return value, block.weighted_sums(slopes)
@@ -147,6 +161,10 @@ class Problem:
     def weighted_sums(self, values: Floats) -> Floats:
         """`values · X`, for values (any, rows)."""
         return self._sum(lambda block: block.weighted_sums(values[:, block.rows]), self.size)
+
+    def slopes(self, scores: Floats) -> Floats:
+        """The loss's derivative in each score."""
+        return self.loss.value_and_slopes(scores, self._targets, self.weights)[1]
 
     def curvature(self, scores: Floats) -> Curvature:
         return self.loss.curvature(scores, self._targets, self.weights)

@@ -13,8 +13,9 @@ from foldwise.arrays import Floats
 from foldwise.errors import InputError
 from foldwise.inputs import check_choice, check_number, numeric_outcome, row_weights
 from foldwise.linear.assumptions import Assumptions, check_assumptions
-from foldwise.linear.classifier import check_flags, linear_scores, variants
+from foldwise.linear.classifier import linear_scores
 from foldwise.linear.least_squares import Factorised, factorise
+from foldwise.linear.parameters import check_flags, variants
 from foldwise.linear.regression_summary import (
     RegressionFacts,
     regression_facts,

@@ -178,7 +178,7 @@ class _Search:
     def _include(self, losses: Floats) -> bool:
         """Add the worst of the lost contests as constraints. False if there is none to add."""
         problem = self._problem
-        count = min(np.count_nonzero(losses), max(_ROWS_PER_ROUND, problem.size))
+        count = min(int(np.count_nonzero(losses)), max(_ROWS_PER_ROUND, problem.size))
         if not count:
             return False
         worst = np.argpartition(losses, count - 1, axis=None)[:count]

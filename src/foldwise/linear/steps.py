@@ -3,13 +3,21 @@
 from collections import deque
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
+from scipy.sparse.linalg import splu
 
 from foldwise.arrays import Floats
+from foldwise.linear.losses import Curvature
 from foldwise.linear.problem import Penalty, Point, Problem
 
 _MOST_CONJUGATE_STEPS = 500
 _REMEMBERED_STEPS = 12
+
+
+def without_shared_part(coefficients: Floats) -> Floats:
+    """Take out what all classes have in common. It changes no odds, and a ridge wants it zero."""
+    return coefficients - coefficients.mean(axis=0) if len(coefficients) > 1 else coefficients
 
 
 class Factor:
@@ -74,28 +82,42 @@ class FactoredSteps:
         return step.reshape(gradient.shape)
 
 
+class _Preconditioner:
+    """Inverts the penalty plus the Hessian's diagonal for centred columns.
+
+    Without the centring, columns that are never negative would all lean on the intercept.
+    """
+
+    def __init__(self, problem: Problem, curvature: Curvature, penalty: Penalty) -> None:
+        diagonal = problem.hessian_diagonal(curvature) + penalty.diagonal()
+        self._means = np.zeros(problem.shape)
+        if problem.design.intercept:
+            sums = problem.weighted_sums(curvature.own())
+            self._means[:, 1:] = sums[:, 1:] / np.maximum(diagonal[:, :1], 1e-290)
+            diagonal = np.maximum(diagonal - self._means * sums, 1e-10 * diagonal)
+        self.diagonal = np.where(diagonal < 1e-290, 1.0, diagonal)
+        self._factor = None
+        if penalty.quadratic.ndim == 2:
+            whole = sparse.block_diag([penalty.quadratic] * len(diagonal), format="csc")
+            rest = (self.diagonal - penalty.diagonal()).ravel()
+            self._factor = splu(whole + sparse.diags_array(rest), permc_spec="NATURAL")
+
+    def __call__(self, residual: Floats) -> Floats:
+        scaled = residual - self._means * residual[:, :1]
+        if self._factor is None:
+            scaled /= self.diagonal
+        else:
+            scaled = self._factor.solve(scaled.ravel()).reshape(scaled.shape)
+        scaled[:, 0] -= np.einsum("ij,ij->i", self._means, scaled)
+        return without_shared_part(scaled)
+
+
 def conjugate_step(
     problem: Problem, point: Point, gradient: Floats, penalty: Penalty, objective: float
 ) -> Floats:
-    """A step by conjugate gradients, for a Hessian too large to build.
-
-    The preconditioner is the Hessian's diagonal for centred columns. Without the centring,
-    columns that are never negative would all lean on the intercept.
-    """
+    """A step by conjugate gradients, for a Hessian too large to build."""
     curvature = problem.curvature(point.scores)
-    diagonal = problem.hessian_diagonal(curvature) + penalty.diagonal()
-    means = np.zeros(problem.shape)
-    if problem.design.intercept:
-        sums = problem.weighted_sums(curvature.own())
-        means[:, 1:] = sums[:, 1:] / np.maximum(diagonal[:, :1], 1e-290)
-        diagonal = np.maximum(diagonal - means * sums, 1e-10 * diagonal)
-    diagonal[diagonal < 1e-290] = 1.0
-
-    def precondition(residual: Floats) -> Floats:
-        scaled = (residual - means * residual[:, :1]) / diagonal
-        scaled[:, 0] -= np.einsum("ij,ij->i", means, scaled)
-        return scaled
-
+    precondition = _Preconditioner(problem, curvature, penalty)
     step, residual = np.zeros(problem.shape), -gradient
     direction = precondition(residual)
     size = np.vdot(residual, direction)
@@ -104,7 +126,7 @@ def conjugate_step(
     for _ in range(_MOST_CONJUGATE_STEPS):
         product = problem.hessian_times(curvature, direction) + penalty.gradient(direction)
         bend = np.vdot(direction, product)
-        if not bend > 1e-14 * np.vdot(direction, diagonal * direction):
+        if not bend > 1e-14 * np.vdot(direction, precondition.diagonal * direction):
             return step if step.any() else direction
         step += size / bend * direction
         residual -= size / bend * product

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -163,6 +164,6 @@ def coefficient_rows(
 
 def aliased_note(terms: Sequence[Term], aliased: Mask) -> Finding:
     """Names the terms whose coefficients the data do not determine."""
-    involved = [terms[position] for position in np.flatnonzero(aliased)]
+    involved = list(compress(terms, aliased))
     names = listing(term.name for term in involved)
     return finding("linear.aliased", "warning", columns=names, count=len(involved))

@@ -9,16 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 from foldwise.arrays import Floats
 from foldwise.errors import InputError
 from foldwise.inputs import check_choice, check_number
-from foldwise.linear.classifier import (
-    LinearFits,
-    Outcomes,
-    ScoreClassifier,
-    check_flags,
-    linear_scores,
-)
+from foldwise.linear.classifier import LinearFits, Outcomes, ScoreClassifier, linear_scores
 from foldwise.linear.design import as_design
 from foldwise.linear.losses import SquaredHinge
 from foldwise.linear.newton import MOST_STEPS, Newton, Solution
+from foldwise.linear.parameters import check_flags
 from foldwise.linear.problem import Problem, elastic_net
 from foldwise.linear.terms import TermsMixin
 from foldwise.paths import Axis
