@@ -338,6 +338,7 @@ class GridSearchCV(MetaEstimatorMixin, BaseEstimator):
         tags.estimator_type = inner.estimator_type
         tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
         tags.input_tags = inner.input_tags
+        tags.target_tags.multi_output = inner.target_tags.multi_output
         return tags
 
 
