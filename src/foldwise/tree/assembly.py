@@ -67,10 +67,10 @@ def assemble(X: Floats, has_classes: bool, nodes: Array, values: Floats, level_r
         missing_share=share,
         missing_seen=seen,
         rows=nodes["stop"] - nodes["start"],
-        weight=weight.copy(),
+        weight=weight,
         value=values,
-        impurity=nodes["impurity"].copy(),
+        impurity=nodes["impurity"],
         estimate=values / weight[:, None] if has_classes else values,
-        level_code=X[level_rows >> 1, column.repeat(n_levels)].astype(np.intp),
+        level_code=X[level_rows >> 1, column.repeat(n_levels)],
         level_branch=level_rows & 1,
     )

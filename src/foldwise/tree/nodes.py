@@ -55,11 +55,10 @@ class Tree:
     term_weight: Floats = field(default_factory=_empty)
 
     def __post_init__(self) -> None:
-        # One dtype and layout, so that each kernel compiles once.
+        # Writable copies of one dtype and layout, so that each kernel compiles once.
         for name in _FIELD_NAMES:
-            given = getattr(self, name)
-            array = np.asarray(given, np.float64 if name in _FLOAT_FIELDS else np.intp, order="C")
-            object.__setattr__(self, name, array if array.flags.writeable else array.copy())
+            dtype = np.float64 if name in _FLOAT_FIELDS else np.intp
+            self.__dict__[name] = np.array(self.__dict__[name], dtype, order="C")
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the constructor, because a memory-mapped pickle gives read-only arrays.

@@ -18,11 +18,12 @@ BLANK = 1 << 62  # An entry is blank if it is at least this.
 
 _MAGNITUDE = (1 << 63) - 1
 _INFINITY = 0x7FF << 52
+# A key is a quarter of a value's ordinal plus this. Its bits are then those of a positive, normal
+# float, which NumPy sorts sooner than an integer, and in the same order.
+_KEY_OFFSET = 3 << 60
+_BLANK_KEY = (_MAGNITUDE >> 2) + _KEY_OFFSET
 _LONGEST_COLLISION = 64
 _ROWS_PER_TILE = 256
-_ROWS_WORTH_COUNTING = 8192
-_SLOT_BITS = 12
-_HASH_FACTOR = 0x5851F42D4C957F2D
 _CELLS_PER_TASK = 1 << 19
 _CELLS_WORTH_A_THREAD = 1 << 17
 
@@ -61,7 +62,7 @@ def blocks(count: int, cells_each: int) -> list[slice]:
 def presort(X: Floats, labels: Indices | None = None) -> SortedColumns:
     """Sort the columns of `X`. `labels` are class codes, if there are classes.
 
-    NumPy sorts integers many times sooner than it finds an `argsort`. So a value's leading bits
+    NumPy sorts numbers many times sooner than it finds an `argsort`. So a value's leading bits
     stand in for its rank at first, and the few values that differ only later are then put right.
     """
     n_rows, n_columns = X.shape
@@ -90,30 +91,16 @@ def presort(X: Floats, labels: Indices | None = None) -> SortedColumns:
     truncated = np.any(map_threads(pack, blocks(n_rows, n_columns)), axis=0)
 
     def sort(part: slice) -> None:
+        entries[part].view(np.float64).sort()
         for column in range(part.start, part.stop):
-            _sort_keys(entries[column], row_bits)
             values = bits[column * column_step :]
             if not _rank(
                 entries[column], values, row_step, truncated[column], row_bits, rank_shift
             ):
                 entries[column] = _entries_by_argsort(X[:, column], labels, row_bits, rank_shift)
 
-    map_threads(sort, blocks(n_columns, n_rows))
+    map_threads(sort, blocks(n_columns, 2 * n_rows))
     return SortedColumns(entries, n_rows, row_bits, rank_shift)
-
-
-def _sort_keys(keys: Array, row_bits: int) -> None:
-    """Sort keys that are in order of row: by counting, if they hold few distinct values."""
-    if len(keys) >= _ROWS_WORTH_COUNTING:
-        slots = np.empty(len(keys), np.uint16)
-        tags, counts = np.zeros((2, 1 << _SLOT_BITS), np.int64)
-        if _count_tags(keys, row_bits, tags, counts, slots):
-            used = counts.nonzero()[0]
-            used = used[tags[used].argsort()]
-            counts[used] = counts[used].cumsum()
-            _place(keys, row_bits, tags, counts, slots)
-            return
-    keys.sort()
 
 
 def _entries_by_argsort(values: Floats, labels: Indices, row_bits: int, rank_shift: int) -> Array:
@@ -147,34 +134,33 @@ def _pack(
                 key = _ordinal(bits[np.uint64(row * row_step + column * column_step)])
                 seen |= 0 if key == _MAGNITUDE else key
                 tag = labels[np.uint64(row)] << row_bits | row
-                entries[column, np.uint64(row)] = key & ~low_bits | tag
-            lost[column] |= seen & low_bits
+                entries[column, np.uint64(row)] = (key >> 2) + _KEY_OFFSET & ~low_bits | tag
+            lost[column] |= seen & (low_bits << 2 | 3)
         first = stop
 
 
-@kernel
-def _count_tags(keys: Array, row_bits: int, tags: Array, counts: Array, slots: Array) -> bool:
-    """Count each pair of value and label in a hash table. Gives up if that gets crowded."""
-    room = 1 << _SLOT_BITS - 2
-    for row in range(len(keys)):
-        tag = keys[row] >> row_bits
-        slot = (tag ^ tag >> 24) * _HASH_FACTOR >> 64 - _SLOT_BITS & (1 << _SLOT_BITS) - 1
-        while (tags[slot] != tag) & (counts[slot] > 0):
-            slot = slot + 1 & (1 << _SLOT_BITS) - 1
-        room -= counts[slot] == 0
-        if room == 0:
-            return False
-        tags[slot], slots[row] = tag, slot
-        counts[slot] += 1
-    return True
-
-
-@kernel
-def _place(keys: Array, row_bits: int, tags: Array, ends: Array, slots: Array) -> None:
-    for row in range(len(keys) - 1, -1, -1):
-        slot = slots[np.uint64(row)]
-        ends[slot] -= 1
-        keys[np.uint64(ends[slot])] = tags[slot] << row_bits | row
+@kernel(inner=True)
+def _untangle(
+    entries: Array,
+    start: int,
+    stop: int,
+    bits: Array,
+    row_step: int,
+    row_mask: int,
+    rank_shift: int,
+) -> None:
+    """Sort and rank a short run of equal keys by insertion, from the full values."""
+    for at in range(start, stop):
+        tag = entries[at] & (1 << rank_shift) - 1
+        value = _ordinal(bits[(tag & row_mask) * row_step])
+        to, rank = at, start
+        for earlier in range(at - 1, start - 1, -1):
+            other = _ordinal(bits[(entries[earlier] & row_mask) * row_step])
+            if other > value:
+                entries[to] = entries[earlier] + (1 << rank_shift)
+                to = earlier
+            rank += other < value
+        entries[to] = rank << rank_shift | tag
 
 
 @kernel
@@ -189,7 +175,7 @@ def _rank(
         stop = start + 1
         while stop < len(entries) and entries[np.uint64(stop)] ^ head | low_bits == low_bits:
             stop += 1
-        rank = BLANK if head | low_bits == _MAGNITUDE else start << rank_shift
+        rank = BLANK if head | low_bits == _BLANK_KEY else start << rank_shift
         entries[np.uint64(start)] = rank | head & low_bits
         if stop > start + 1:
             differences = 0
@@ -204,24 +190,7 @@ def _rank(
             elif stop - start > _LONGEST_COLLISION:
                 return False
             else:
-                # An insertion sort on the bits that were lost, and then ranks from them.
-                for at in range(start, stop):
-                    tag = entries[at] & low_bits
-                    rest = _ordinal(bits[(tag & row_mask) * row_step]) & low_bits
-                    to = at
-                    while to > start:
-                        other = entries[to - 1]
-                        if _ordinal(bits[(other & row_mask) * row_step]) & low_bits <= rest:
-                            break
-                        entries[to] = other
-                        to -= 1
-                    entries[to] = tag
-                previous = -1
-                for at in range(start, stop):
-                    rest = _ordinal(bits[(entries[at] & row_mask) * row_step]) & low_bits
-                    if rest != previous:
-                        rank, previous = at << rank_shift, rest
-                    entries[at] |= rank
+                _untangle(entries, start, stop, bits, row_step, row_mask, rank_shift)
         start = stop
     return True
 

@@ -1,0 +1,1 @@
+"""Trees with the fewest training errors at a given depth."""
