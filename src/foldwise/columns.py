@@ -37,34 +37,47 @@ def learn_columns(
     """Describe and encode the training input, recording its width and names on the estimator.
 
     Text and categorical columns of a frame are categories. `categorical_features` marks others,
-    by name, position or mask. A float64 array without categories is not copied.
+    by name, position or mask. A float64 array is copied only if its levels need renumbering.
     """
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    is_frame = isinstance(frame, nw.DataFrame)
-    if categorical_features is None and not (is_frame and _needs_encoding(frame)):
+    matrix = None
+    if _is_matrix(X, has_categories=categorical_features is not None):
         matrix = numeric_matrix(estimator, X, reset=True, allow_nan=True)
-        return tuple(map(Column, _names(estimator))), matrix
-    parts = list(_split(estimator, X, reset=True))
+    parts = list(_split(estimator, X, reset=True) if matrix is None else matrix.T)
     names = _names(estimator)
     marked = _marked(categorical_features, names)
     columns = tuple(
         _describe(name, part, position in marked)
         for position, (name, part) in enumerate(zip(names, parts, strict=True))
     )
-    return columns, _encode(columns, parts)
+    return columns, _encode(columns, parts) if matrix is None else _recode(columns, matrix)
 
 
 def encode_columns(estimator: Any, X: Any, columns: Sequence[Column]) -> Floats:
     """Encode new input as the training input was, after checking its width and names."""
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    plain = not (isinstance(frame, nw.DataFrame) and _needs_encoding(frame))
-    if plain and all(column.levels is None for column in columns):
-        return numeric_matrix(estimator, X, reset=False, allow_nan=True)
+    if _is_matrix(X, has_categories=any(column.levels is not None for column in columns)):
+        return _recode(columns, numeric_matrix(estimator, X, reset=False, allow_nan=True))
     return _encode(columns, list(_split(estimator, X, reset=False)))
 
 
-def _needs_encoding(frame: Any) -> bool:
-    return not all(dtype.is_numeric() for dtype in frame.schema.values())
+def _is_matrix(X: Any, has_categories: bool) -> bool:
+    """Whether `X` can be read as float64 at once, with no level losing its identity."""
+    if isinstance(X, np.ndarray):
+        return not has_categories or X.dtype == np.float64
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    dtypes = frame.schema.values() if isinstance(frame, nw.DataFrame) else ()
+    return not has_categories and all(dtype.is_numeric() for dtype in dtypes)
+
+
+def _recode(columns: Sequence[Column], matrix: Floats) -> Floats:
+    """Put positions in place of levels, copying the matrix only if they differ."""
+    recoded = matrix
+    for position, column in enumerate(columns):
+        if column.levels is not None:
+            codes = _level_positions(column.levels, matrix[:, position])
+            if not np.array_equal(codes, matrix[:, position], equal_nan=True):
+                recoded = matrix.copy() if recoded is matrix else recoded
+                recoded[:, position] = codes
+    return recoded
 
 
 def _names(estimator: Any) -> list[str]:

@@ -49,14 +49,16 @@ def numeric_matrix(
     estimator: Any, X: Any, *, reset: bool, allow_nan: bool = False, accept_sparse: Any = False
 ) -> Any:
     """`X` as float64, not copied if it is so already. `reset` records its width and names."""
-    matrix = validate_data(
-        estimator,
-        X,
-        reset=reset,
-        dtype=np.float64,
-        accept_sparse=accept_sparse,
-        ensure_all_finite=False,
-    )
+    matrix = X
+    # scikit-learn's checks take longer than fitting a small tree, and these need none of them.
+    is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size
+    if not is_plain or hasattr(estimator, "feature_names_in_"):
+        options = {"dtype": np.float64, "accept_sparse": accept_sparse, "ensure_all_finite": False}
+        matrix = validate_data(estimator, X, reset=reset, **options)
+    elif reset:
+        estimator.n_features_in_ = X.shape[1]
+    elif X.shape[1] != getattr(estimator, "n_features_in_", None):
+        validate_data(estimator, X, reset=False, skip_check_array=True)
     check_finite(matrix, getattr(estimator, "feature_names_in_", None), allow_nan=allow_nan)
     return matrix
 
