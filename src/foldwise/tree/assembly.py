@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from foldwise.arrays import Array, Floats
-from foldwise.tree.frontier import TIE
+from foldwise.arrays import Floats
+from foldwise.tree.frontier import NODE, TIE, Tier
 from foldwise.tree.nodes import ANY_VALUE, LEVELS, THRESHOLD, Tree
 
 _EXACT_POWERS_OF_TEN = np.array([float(10**places) for places in range(23)])
@@ -35,8 +35,13 @@ def _to_15_digits(values: Floats) -> Floats:
     return rounded
 
 
-def assemble(X: Floats, has_classes: bool, nodes: Array, values: Floats, level_rows: Array) -> Tree:
-    """The record of `nodes`, whose splits are known by rows of `X`. See `divide`."""
+def assemble(X: Floats, has_classes: bool, tiers: list[Tier]) -> Tree:
+    """The record of a tree whose splits are known by rows of `X`. Empties `tiers` to free them."""
+    # As bytes, because NumPy is slow to join arrays of records.
+    nodes = np.concatenate([tier.nodes.view(np.uint8) for tier in tiers]).view(NODE)
+    values = np.concatenate([tier.values for tier in tiers])
+    level_rows = np.concatenate([tier.level_rows for tier in tiers])
+    tiers.clear()
     weight, column, n_levels = nodes["weight"], nodes["column"], nodes["n_levels"]
     split = nodes["first_child"] > 0
     kind = np.where(n_levels, LEVELS, split * THRESHOLD)

@@ -8,7 +8,11 @@ These integers are a row's `amounts` and a node's `totals`, in one of two forms:
 - summed, for `SQUARED_ERROR`: the weight `w`, and `w * (y - the node's mean)`.
 """
 
+from typing import NamedTuple
+
 import numpy as np
+
+from foldwise.arrays import Array, Floats
 
 GINI = 0
 ENTROPY = 1
@@ -43,3 +47,11 @@ NODE = np.dtype(
     ],
     align=True,
 )
+
+
+class Tier(NamedTuple):
+    """The nodes at one depth."""
+
+    nodes: Array
+    values: Floats
+    level_rows: Array  # The categories of their parents' splits, as `divide` writes them.

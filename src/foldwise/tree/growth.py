@@ -6,11 +6,9 @@ import numpy as np
 
 from foldwise.arrays import Array, Floats, Indices, Mask
 from foldwise.runtime.threads import map_threads
-from foldwise.tree.assembly import assemble
 from foldwise.tree.divide import divide
 from foldwise.tree.draws import ColumnDraws
-from foldwise.tree.frontier import GINI, NO_SPLIT, NODE, SQUARED_ERROR, TIE
-from foldwise.tree.nodes import Tree
+from foldwise.tree.frontier import GINI, NO_SPLIT, NODE, SQUARED_ERROR, TIE, Tier
 from foldwise.tree.partition import partition
 from foldwise.tree.presort import SortedColumns, blocks
 from foldwise.tree.pruning import Limits
@@ -41,15 +39,14 @@ class Splitting:
     seed: int = 0
 
 
-def grow(problem: Problem, columns: SortedColumns, splitting: Splitting, limits: Limits) -> Tree:
-    """A tree that contains the one that `limits` select, with its nodes in level order.
+def grow(
+    problem: Problem, columns: SortedColumns, splitting: Splitting, limits: Limits
+) -> list[Tier]:
+    """The levels of a tree that contains the one that `limits` select, ready for `assemble`.
 
     Reorders `columns`. The rows in them must have weights above 0.
     """
-    grower = _Grower(problem, columns, splitting, limits)
-    tables = grower.run()
-    del grower  # Its work space need not coexist with the tree.
-    return assemble(problem.X, problem.n_classes > 0, *tables)
+    return _Grower(problem, columns, splitting, limits).run()
 
 
 class _Grower:
@@ -86,37 +83,31 @@ class _Grower:
             total = self.weights[rows].sum() if weighted else columns.n_rows
             self.least_weight = float(splitting.min_weight_fraction_leaf * total * (1 - TIE))
 
-    def run(self) -> tuple[Array, Floats, Array]:
-        """The nodes, their values, and the rows that stand for the levels of their splits."""
+    def run(self) -> list[Tier]:
         nodes = np.zeros(1, NODE)
         nodes["stop"], nodes["parent"], nodes["takes_missing"] = self.columns.n_rows, -1, True
         values, totals, open_rows = self._summarise(nodes, depth=0)
-        all_nodes, all_values, all_levels = [nodes], [values], [self.level_rows[:0]]
+        tiers = [Tier(nodes, values, np.empty(0, np.int64))]
         prospects = _Prospects(self.limits, nodes)
         first_number = 0
         while open_rows:
             gains, cuts = self._search(nodes, totals, open_rows, is_root=first_number == 0)
-            children = np.zeros(2 * len(nodes), NODE)
+            children = np.zeros(2 * np.count_nonzero(nodes["open"]), NODE)
             n_children, n_levels = divide(
                 self.columns.entries, self.columns.row_bits, self.columns.rank_shift, self.nominal,
                 self.splitting.criterion, nodes, first_number, gains, cuts, self.level_first,
                 children, self.goes_first, self.members, self.level_rows,
             )  # fmt: skip
             children = children[:n_children]
-            values, totals, open_rows = self._summarise(children, depth=len(all_nodes))
+            values, totals, open_rows = self._summarise(children, depth=len(tiers))
             if open_rows and prospects.matter:
                 open_rows = prospects.close_hopeless(nodes, children)
             if self.draws:
                 self.draws.descend(nodes["first_child"] > 0)
             first_number += len(nodes)
             nodes = children
-            all_nodes.append(nodes)
-            all_values.append(values)
-            if n_levels:
-                all_levels.append(self.level_rows[:n_levels].copy())
-        # As bytes, because NumPy is slow to join arrays of records.
-        joined = np.concatenate([part.view(np.uint8) for part in all_nodes]).view(NODE)
-        return joined, np.concatenate(all_values), np.concatenate(all_levels)
+            tiers.append(Tier(nodes, values, self.level_rows[:n_levels].copy()))
+        return tiers
 
     def _summarise(self, nodes: Array, depth: int) -> tuple[Floats, Array, int]:
         n_classes, columns = self.problem.n_classes, self.columns

@@ -10,6 +10,7 @@ from foldwise.arrays import Array, Floats, Indices
 from foldwise.columns import Column
 from foldwise.errors import InputError
 from foldwise.inputs import class_codes, numeric_outcome, row_weights, with_class_weight
+from foldwise.tree.assembly import assemble
 from foldwise.tree.growth import Problem, grow
 from foldwise.tree.nodes import Tree
 from foldwise.tree.presort import SortedColumns, presort
@@ -67,7 +68,9 @@ class Training:
             problem = Problem(self.X, self.n_levels, 0, self.y, weights)
         else:
             problem = Problem(self.X, self.n_levels, len(self.classes), None, weights)
-        return grow(problem, columns, splitting, limits)
+        tiers = grow(problem, columns, splitting, limits)
+        del columns  # They need not coexist with the tree.
+        return assemble(self.X, self.classes is not None, tiers)
 
     def _weights(self, params: Mapping[str, Any], rows: Indices | slice) -> Floats | None:
         """The weight of every row of the table: 0 outside `rows`."""
