@@ -127,5 +127,6 @@ def run(scale):
     X, y = synthetic(small, n_classes=7)
     foldwise.DecisionTreeClassifier().fit(X[:100], y[:100])
     yield fit_row(f"7 classes, {small:,} rows, unlimited", X, y, 6)
-    weights = np.random.default_rng(0).uniform(0.1, 2, small)
+    # Weights with exact sums: rounding error makes scikit-learn split nodes that are already pure.
+    weights = np.random.default_rng(0).integers(6, 128, small) / 64
     yield fit_row(f"weighted, {small:,} rows, unlimited", *synthetic(small), 6, weights)

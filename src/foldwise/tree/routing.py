@@ -54,6 +54,8 @@ def predict(tree: Tree, X: Floats, n_jobs: int | None = None) -> Floats:
     if not shares_rows(tree):
         return tree.estimate.take(apply(tree, X, n_jobs), axis=0)
     rows, leaves, shares = leaf_shares(tree, X)
+    order = leaves.argsort(kind="stable")  # A fixed order of addition, which SQL can repeat.
+    rows, leaves, shares = rows[order], leaves[order], shares[order]
     return np.column_stack(
         [np.bincount(rows, shares * estimate[leaves], len(X)) for estimate in tree.estimate.T]
     )
