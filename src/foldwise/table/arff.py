@@ -46,8 +46,9 @@ def read_arff(text: Text) -> RawTable:
         cells = _cells(line)
         if line.startswith("{") or cells is None or len(cells) != len(names):
             found = f"has {len(cells):,} cells" if cells else "has a quote that is not closed"
+            found = "is sparse" if line.startswith("{") else found
             raise InputError(
-                f"{text.name}, line {number:,}: the row {'is sparse' if line[0] == '{' else found}, "
+                f"{text.name}, line {number:,}: the row {found}, "
                 f"but each of the {len(names):,} attributes needs one value. "
                 "Mend the row, or save the table as CSV."
             )
@@ -59,7 +60,7 @@ def read_arff(text: Text) -> RawTable:
         for cells, is_nominal in zip(frame, nominal, strict=True)
     )
     reading = Reading("arff", text.encoding)
-    return RawTable(frame, text.name, reading, lines=np.array(numbers, np.intp))
+    return RawTable(frame, text.name, reading, text.findings, lines=np.array(numbers, np.intp))
 
 
 def _lines(text: Text) -> Iterator[tuple[int, str]]:

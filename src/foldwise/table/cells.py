@@ -3,16 +3,17 @@
 A column of bare numbers takes one cast. Any other is cleaned on its distinct values only.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
 
 from foldwise.arrays import Floats
-from foldwise.table.dates import as_moments, evident_order, patterns_of, read_dates
+from foldwise.table.dates import as_moments, evident_order, iso_moments, patterns_of, read_dates
 from foldwise.table.numbers import common_unit, evident_mark, read_numbers
 from foldwise.table.options import DateOrder, DecimalMark
+from foldwise.table.profiles import even_positions
 from foldwise.table.schema import DateFormat, NumberFormat
 from foldwise.table.spelling import (
     MISSING_WORDS,
@@ -25,7 +26,7 @@ from foldwise.table.spelling import (
 )
 
 _PROBE = 500
-_UNSURE_POINT = r"^[+-]?(?:[1-9][0-9]{0,2}\.[0-9]{3}|[0-9]+)$"
+_UNSURE_POINT = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class Cells:
         self.declared_category = series.dtype in (pl.Categorical, pl.Enum)
         self.series = series.cast(pl.String) if self.declared_category else series
         self.is_text = self.series.dtype == pl.String
-        self.is_moment = series.dtype in (pl.Date, pl.Datetime)
+        self.trimmed = self.series  # The texts that `bare` was read from.
+        self._has_missing_words = False
         self._missing = missing
         self._numbers: dict[str, pl.DataFrame] = {}
 
@@ -83,16 +85,41 @@ class Cells:
         return int(self.series.is_in(raw.implode()).arg_max() or 0)
 
     @cached_property
+    def moments(self) -> Parsed | None:
+        """The column as dates, if it holds real ones or one form of ISO 8601 throughout."""
+        if self.series.dtype in (pl.Date, pl.Datetime):
+            moments = as_moments(self.series)
+            if self._missing:
+                moments = self.spread(self.distinct, as_moments(self.distinct["raw"]))
+            return Parsed(moments, date=DateFormat())
+        found = iso_moments(self.series) if self.is_text and not self._missing else None
+        return Parsed(found[0], date=DateFormat(patterns=(found[1],))) if found else None
+
+    def _cast(self, texts: pl.Series) -> pl.Series | None:
+        """The texts as numbers, if all that do not cast mean "missing"."""
+        numbers = texts.cast(pl.Float64, strict=False)
+        if numbers.null_count() == texts.null_count():
+            return numbers
+        others = texts.filter(numbers.is_null()).drop_nulls().unique()
+        keys = plain_text(others).str.to_lowercase()
+        if not keys.is_in(["", *MISSING_WORDS, *keys_of(self._missing)]).all():
+            return None
+        self._has_missing_words = True
+        return numbers
+
+    @cached_property
     def bare(self) -> pl.Series | None:
-        """The column as numbers, if every filled cell is one as a program would write it."""
+        """The column as numbers, if each cell is missing or is one as a program would write it."""
         numbers = self.series
         if self.is_text:
             probe = numbers.head(_PROBE)
-            if probe.cast(pl.Float64, strict=False).null_count() > probe.null_count():
+            if self._cast(trimmed := probe.str.strip_chars(" ")) is None:
                 return None
-            numbers = numbers.cast(pl.Float64, strict=False)
-            if numbers.null_count() > self.series.null_count():
+            if not trimmed.equals(probe):
+                self.trimmed = numbers.str.strip_chars(" ")
+            if (cast := self._cast(self.trimmed)) is None:
                 return None
+            numbers = cast
         elif not numbers.dtype.is_numeric():
             return None
         elif numbers.dtype == pl.Float32:
@@ -109,10 +136,12 @@ class Cells:
         """Whether `bare` holds whatever the other columns suggest: 1.234 could be 1234."""
         if self.bare is None or not self.is_text:
             return self.bare is not None
-        if not self.series.head(_PROBE).str.contains(_UNSURE_POINT).all():
-            return True
-        points = self.series.filter(self.series.str.contains(".", literal=True))
-        return points.is_empty() or not points.str.contains(_UNSURE_POINT).all()
+        for size in (_PROBE, len(self.series)):
+            texts = self.trimmed.head(size)
+            points = texts.filter(texts.str.contains(".", literal=True))
+            if not points.filter(points.str.contains("[0-9]")).str.contains(_UNSURE_POINT).all():
+                return True
+        return points.is_empty()
 
     @cached_property
     def unit(self) -> str:
@@ -130,10 +159,35 @@ class Cells:
         return read_dates(self.stated["key"])
 
     @cached_property
-    def has_digits(self) -> bool:
-        """Whether enough cells hold a digit for numbers or dates to be worth trying."""
-        digits = self.stated.filter(pl.col("key").str.contains("[0-9]"))
-        return not digits.is_empty() and 2 * digits["count"].sum() >= self.stated["count"].sum()
+    def _sample(self) -> "Cells":
+        """Filled cells from all over the column, to rule a reading out at little cost."""
+        filled = self.series.drop_nulls()
+        if len(filled) <= _PROBE:
+            return self
+        return Cells(filled.gather(even_positions(len(filled), _PROBE)), self._missing)
+
+    def _may_be(self, is_read: Callable[["Cells"], pl.Series]) -> bool:
+        sample = self._sample if self._sample.stated.height else self
+        counts = sample.stated["count"]
+        if not (self.is_text and sample.stated["key"].str.contains("[0-9]").any()):
+            return False
+        return 3 * counts.filter(is_read(sample)).sum() >= counts.sum()
+
+    @cached_property
+    def may_be_numbers(self) -> bool:
+        """Whether reading the whole column as numbers is worth trying."""
+        is_read = pl.coalesce(".", ",").is_not_null()
+        return self.bare is not None or self._may_be(
+            lambda cells: cells.number_table(cells.unit).select(is_read).to_series()
+        )
+
+    @cached_property
+    def may_be_dates(self) -> bool:
+        """Whether reading the whole column as dates is worth trying."""
+        is_read = pl.coalesce("dmy", "mdy").is_not_null()
+        return self.bare is None and self._may_be(
+            lambda cells: cells.date_table.select(is_read).to_series()
+        )
 
     @cached_property
     def evident_mark(self) -> DecimalMark | None:
@@ -141,8 +195,8 @@ class Cells:
         if not self.is_text:
             return None
         if self._bare_is_sure:
-            return "." if self.series.str.contains(".", literal=True).any() else None
-        if not self.has_digits:
+            return "." if self.series.str.contains(r"\.[0-9]").any() else None
+        if not self.may_be_numbers:
             return None
         table = self.number_table(self.unit)
         mark = evident_mark(table)
@@ -151,7 +205,7 @@ class Cells:
     @cached_property
     def evident_order(self) -> DateOrder | None:
         """The order of day and month that this column's own texts show."""
-        if not self.is_text or self.bare is not None or not self.has_digits:
+        if self.moments or not self.may_be_dates:
             return None
         return evident_order(self.date_table)
 
@@ -165,7 +219,7 @@ class Cells:
 
     def two_way_date(self) -> str | None:
         """A text such as 03/04/2025, if no cell shows which order is meant."""
-        if self.is_moment:
+        if self.moments:
             return None
         texts = self.stated["text"].filter(self.date_table["dmy"] != self.date_table["mdy"])
         return None if texts.is_empty() or evident_order(self.date_table) else str(texts.min())
@@ -177,7 +231,8 @@ class Cells:
         if self.bare is not None and (
             not self.is_text or mark == "." or (mark is None and self._bare_is_sure)
         ):
-            return Parsed(self._without_missing(self.bare), number=NumberFormat())
+            form = NumberFormat(plain=not self._has_missing_words)
+            return Parsed(self._without_missing(self.bare), number=form)
         unit = self.unit if unit is None else unit
         table = self.number_table(unit)
         mark = mark or evident_mark(table) or "."
@@ -201,11 +256,8 @@ class Cells:
 
     def dates(self, order: DateOrder | None, serials: bool = False) -> Parsed:
         """Read by an order, or by the one that the cells show. `serials` reads Excel's days."""
-        if self.is_moment:
-            moments = as_moments(self.series)
-            if self._missing:
-                moments = self.spread(self.distinct, as_moments(self.distinct["raw"]))
-            return Parsed(moments, date=DateFormat())
+        if self.moments:
+            return self.moments
         table = self.date_table
         order = order or evident_order(table)
         values = table[order or "dmy"]
@@ -233,7 +285,8 @@ class Cells:
 def text_counts(distinct: pl.DataFrame) -> dict[str, int]:
     """The rows per text in a part of `Cells.distinct`, the commonest first."""
     counts = distinct.group_by("text").agg(pl.col("count").sum())
-    return dict(counts.sort("count", "text", descending=[True, False]).iter_rows())
+    counts = counts.sort("count", "text", descending=[True, False])
+    return dict(zip(counts["text"].to_list(), counts["count"].to_list(), strict=True))
 
 
 def is_whole(numbers: pl.Series) -> bool:

@@ -35,18 +35,26 @@ class Conventions:
     ) -> tuple[Parsed, list[Finding]]:
         """Read a column as numbers. `known` is how it was written before."""
         unit = known.unit if known else None
-        text = None if self._options.decimal else cells.two_way_number(unit)
-        if text is None:
-            return cells.numbers(self._options.decimal, unit, answers), []
+        if given := self._options.decimal:
+            parsed = cells.numbers(given, unit, answers)
+            if parsed.unreadable and cells.evident_mark not in (None, given):
+                own = cells.evident_mark
+                note = finding("table.own-decimal", "warning", cells.name, mark=own, given=given)
+                return cells.numbers(own, unit, answers), [note]
+            return parsed, []
+        if (text := cells.two_way_number(unit)) is None:
+            return cells.numbers(None, unit, answers), []
         has_comma = "," in text or "，" in text
-        mark = self._mark or (known.decimal if known else ".")
+        # Beside 567, neither 1,234 nor 1.234 is likely to be a fraction.
+        has_hundreds = cells.stated["key"].str.contains(r"^\D*[0-9]{2,3}\D*$").any()
+        groups_by_point = not has_comma and has_hundreds and self._separator == ";"
+        mark = self._mark or (known.decimal if known else "," if groups_by_point else ".")
         parsed = cells.numbers(mark, unit, answers)
         # A point is in doubt only where semicolons suggest a country that groups with it.
         is_usual = mark == "." and not has_comma and (self._separator != ";" or self._mark)
         if is_usual or (known and known.decimal == mark and (not known.plain or not has_comma)):
             return parsed, []
         values = {"example": text, "other": "," if mark == "." else "."}
-        # Beside 567, the text 1,234 is hardly a fraction.
         throughout = has_comma and cells.stated["key"].str.contains(",").all()
         if throughout and not self._mark and not known:
             return parsed, [finding("table.ambiguous-number", "serious", cells.name, **values)]

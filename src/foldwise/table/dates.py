@@ -3,6 +3,7 @@
 A time is taken as the clock showed it: a zone or an offset after it is not applied.
 """
 
+import re
 from datetime import datetime
 
 import polars as pl
@@ -118,6 +119,17 @@ def patterns_of(texts: pl.Series, moments: pl.Series) -> tuple[str, ...]:
             counts[pattern] = counts.get(pattern, 0) + count
     # Text that no pattern fits must not pass for a column of real dates.
     return tuple(sorted(counts, key=lambda pattern: -counts[pattern])) or ("%Y-%m-%d",)
+
+
+def iso_moments(texts: pl.Series) -> tuple[pl.Series, str] | None:
+    """The moments and their pattern, if a program wrote every text in one form of ISO 8601."""
+    first = texts.drop_nulls().first()
+    if not (isinstance(first, str) and re.fullmatch(r"\d{4}-\d\d-\d\d(?:[ T][\d:]{8})?", first)):
+        return None
+    pattern = "%Y-%m-%d" + (f"{first[10]}%H:%M:%S" if first[10:] else "")
+    moments = texts.str.to_datetime(pattern, time_unit="us", strict=False)
+    is_whole = moments.null_count() == texts.null_count() and (moments.dt.year() >= 1000).all()
+    return (moments, pattern) if is_whole else None
 
 
 def as_moments(cells: pl.Series) -> pl.Series:

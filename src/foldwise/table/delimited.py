@@ -60,7 +60,8 @@ class DelimitedFile:
     def batches(self) -> Iterator[RawTable]:
         """At least one batch. Each finding comes with one of them only."""
         held = self._table(pl.DataFrame(schema=self._schema), np.arange(0))
-        findings, done, empty, repeats = self.header.findings, 0, 0, 0
+        findings = (*self._text.findings, *self.header.findings)
+        done = empty = repeats = 0
         while block := self._text.peek(BLOCK_CHARACTERS):
             batch = self._read_regular(block) or self._read_irregular(block)
             batch, more_empty, more_repeats = without_gaps(batch, self.header.unnamed)
@@ -200,7 +201,8 @@ class DelimitedFile:
 def _separator(text: Text) -> str:
     from clevercsv import Detector
 
-    lines = [line for line in text.peek(1 << 14).split("\n") if line.strip(PADDING)][:60]
+    start = text.peek(1 << 13).replace("\0", "")[: 1 << 16]
+    lines = [line for line in start.split("\n") if line.strip(PADDING)][:60]
     dialect = Detector().detect("\n".join(lines), delimiters=_SEPARATORS) if lines else None
     if lines and dialect is None:
         raise InputError(f"{text.name}: the separator is not clear. Name it with --separator.")

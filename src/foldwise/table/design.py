@@ -34,7 +34,7 @@ def read_groups(cells: Cells, raw: RawTable) -> Indices:
 
 def read_times(cells: Cells, raw: RawTable, conventions: Conventions) -> Array:
     """Numbers that sort as the times do: the column's own, or microseconds since 1970."""
-    parsed, doubts = conventions.dates(cells) if cells.is_moment else conventions.numbers(cells)
+    parsed, doubts = conventions.dates(cells) if cells.moments else conventions.numbers(cells)
     if parsed.unreadable and parsed.values.count() < sum(parsed.unreadable.values()):
         parsed, doubts = conventions.dates(cells)
     refuse_serious(doubts, raw.name)

@@ -122,22 +122,30 @@ class _Body:
     def _evidence(self, at: int) -> tuple[float, int, int]:
         """Rough log odds that a row is no data; its words above values; its cells like data."""
         odds, words, alike, numbers = 0.0, 0, 0, []
-        for text, shape, counts in zip(self._texts[at], self._shapes, self._counts, strict=False):
+        cells = list(zip(self._texts[at], self._shapes, self._counts, strict=False))
+        # Files that were joined end to end repeat their header, which is no sign of data.
+        is_wordy = all(_shape(text) == "text" for text, _, _ in cells) and {*self._shapes} != {
+            "text"
+        }
+        repeats = self._texts.count(self._texts[at]) - 1 if is_wordy else 0
+        for text, shape, counts in cells:
+            uses = counts[text] - repeats
             if not text or (shape != "text" and text in MISSING_WORDS):
                 continue
-            if shape == "text" and counts[text] > 2:
+            if shape == "text" and uses > 2:
                 odds, alike = odds - 4, alike + 1
-            elif shape == "text" and counts[text] == 1:
+            elif shape == "text" and uses == 1:
                 # Good-Turing: how seldom a data row brings a new level.
-                odds += math.log(counts.total() / sum(count == 1 for count in counts.values()))
+                odds += math.log(counts.total() / max(Counter(counts.values())[1], 1))
             elif shape == _shape(text) != "text":
                 odds, alike = odds - 2, alike + 1
                 numbers += [int(text)] if text.isdecimal() and len(text) < 5 else []
-            elif shape != "text" and counts[text] <= 2:
+            elif shape != "text" and uses <= 2:
                 odds, words = odds + 6, words + 1
-        # Names such as 0, 1, 2 or 2023, 2024, 2025.
-        counting = len(numbers) >= 3 and all(b == a + 1 for a, b in pairwise(numbers))
-        if counting and len(numbers) == alike and (odds + 2 * alike > 2 or numbers[0] == 0):
+        # Names such as 0, 1, 2 or 2023, 2024, 2025 or 400, 410, 420.
+        steps = {b - a for a, b in pairwise(numbers)}
+        counting = len(numbers) == alike >= 3 and len(steps) == 1 and min(steps) > 0
+        if counting and (odds + 2 * alike > 4 or numbers[:4] == [0, 1, 2, 3]):
             return odds + 2 * alike + 1, words, 0
         return odds, words, alike
 
@@ -181,7 +189,8 @@ class _Body:
         if below + 1 < len(self._rows):
             _, words, alike = self._evidence(below)
             is_sparse = len(self._rows[below].filled) == words < self._filled
-            if not alike and (words >= 2 or (words and is_sparse)):
+            is_rule = not "".join(self._rows[below].filled).strip("-=")
+            if is_rule or (not alike and (words >= 2 or (words and is_sparse))):
                 return below + 1
         return below
 

@@ -39,8 +39,9 @@ class Typed:
         self.findings.append(finding(f"table.{code}", severity, self.name, **values))
 
     def leave_out(self, kind: Kind, code: str, **values: Any) -> None:
-        """How an unused column was read is of no interest, so only this finding stays."""
-        self.kind, self.findings = kind, []
+        """How an unused column was read is of no interest, unless it explains the kind."""
+        self.kind = kind
+        self.findings = [each for each in self.findings if each.code.startswith("mixed")]
         self.note(code, **values)
 
 
@@ -68,7 +69,7 @@ def holds_codes(cells: Cells, numbers: pl.Series) -> bool:
     is_long = bool((numbers.cast(pl.Float64).abs() >= 2.0**53).any())
     if not cells.is_text:
         return is_long and cells.series.dtype != pl.Float64 and cells.series.dtype != pl.Float32
-    texts = cells.series if cells.bare is not None else cells.stated["key"]
+    texts = cells.stated["key"] if cells.bare is None else cells.trimmed
     if is_long and texts.str.contains("^[0-9]{16,}$").any():
         return True
     return bool(texts.filter(texts.str.starts_with("0")).str.contains("^0[0-9]+$").any())
@@ -97,17 +98,18 @@ class Typist:
 
     def _as_values(self, typed: Typed, cells: Cells, keep: bool) -> bool:
         """Type the column as numbers or dates, if that is what it holds."""
-        if cells.is_moment or _holds_compact_dates(cells):
+        if cells.moments or _holds_compact_dates(cells):
             return self._date(typed, cells)
-        if cells.bare is None and not (cells.is_text and cells.has_digits):
-            return False
-        return self._number(typed, cells, keep) or (cells.bare is None and self._date(typed, cells))
+        if cells.may_be_numbers and self._number(typed, cells, keep):
+            return True
+        return cells.may_be_dates and self._date(typed, cells)
 
     def _number(self, typed: Typed, cells: Cells, keep: bool) -> bool:
         parsed, doubts = self._conventions.numbers(cells)
         numbers, name = parsed.values, cells.name
         if name not in self._roles.numeric:
             if not is_mostly_read(parsed):
+                self._note_mixture(typed, parsed)
                 return False
             if holds_codes(cells, numbers):
                 typed.note("codes")
@@ -152,6 +154,7 @@ class Typist:
     def _date(self, typed: Typed, cells: Cells) -> bool:
         parsed, doubts = self._conventions.dates(cells)
         if not is_mostly_read(parsed):
+            self._note_mixture(typed, parsed)
             return False
         moments = parsed.values
         typed.missing = moments.null_count()
@@ -171,6 +174,13 @@ class Typist:
         typed.note("date", features=examples([each.name for each in typed.column.features], 5))
         self._note_unreadable(typed, cells, parsed)
         return True
+
+    def _note_mixture(self, typed: Typed, parsed: Parsed) -> None:
+        """Many values that end up as levels or as an ID are seldom what was meant."""
+        if parsed.values.n_unique() > 10 and not typed.findings:
+            code = "mixed-numbers" if parsed.number else "mixed-dates"
+            count = sum(parsed.unreadable.values())
+            typed.note(code, "warning", count=count, examples=examples(parsed.unreadable))
 
     def _note_unreadable(self, typed: Typed, cells: Cells, parsed: Parsed) -> None:
         if parsed.unreadable:
@@ -227,7 +237,8 @@ class Typist:
 def _holds_compact_dates(cells: Cells) -> bool:
     """20250311 is a date only if many different values all are."""
     numbers = cells.bare
-    if numbers is None or not numbers.head(100).is_between(19_000_101, 20_991_231).all():
+    probe = None if numbers is None else numbers.drop_nulls().head(100).cast(pl.Float64)
+    if probe is None or not probe.is_between(19_000_101, 20_991_231).all():
         return False
     return len(cells.stated) >= 10 and not cells.date_table["dmy"].has_nulls()
 

@@ -10,7 +10,6 @@ from foldwise.table.spelling import YES_NO, as_text, is_yes_no, keys_of
 
 MOST_UNPOOLED = 100
 _RARE_ROWS, _RARE_SHARE = 5, 0.005
-_STOPS = ".。"
 
 
 def find_levels(cells: Cells, distinct: pl.DataFrame) -> tuple[tuple[Level, ...], bool]:
@@ -51,12 +50,8 @@ def level_positions(
     levels: Sequence[Level],
     pooled: Sequence[Level] = (),
     yes_no: bool = False,
-    loose: bool = False,
 ) -> Parsed:
-    """Each cell's position among the levels. Unseen levels count as unreadable.
-
-    `loose` also matches texts that differ only in a closing full stop.
-    """
+    """Each cell's position among the levels. Unseen levels count as unreadable."""
     spellings = {
         spelling: min(position, len(levels))
         for position, level in enumerate((*levels, *pooled))
@@ -66,10 +61,5 @@ def level_positions(
     if yes_no:
         positions = YES_NO | positions
     found = cells.distinct["key"].replace_strict(positions, default=None, return_dtype=pl.Int16)
-    if loose:
-        stems = {key.rstrip(_STOPS): position for key, position in positions.items()}
-        if len(stems) == len(positions):
-            stem = cells.distinct["key"].str.strip_chars_end(_STOPS)
-            found = found.fill_null(stem.replace_strict(stems, default=None, return_dtype=pl.Int16))
     unseen = text_counts(cells.distinct.filter(found.is_null()))
     return Parsed(cells.spread(cells.distinct, found), unseen)

@@ -3,6 +3,8 @@
 Each function takes texts that are already level keys: plain-width, trimmed and in lower case.
 """
 
+import re
+
 import polars as pl
 
 from foldwise.table.options import DecimalMark
@@ -21,12 +23,17 @@ def _pattern(decimal: DecimalMark) -> str:
 
 
 def common_unit(keys: pl.Series) -> str:
-    """The word that follows the number in every text, or "" if there is no such word."""
-    units = keys.str.extract(_UNIT).unique()
-    if len(units) != 1 or units[0] is None:
+    """The word that follows the number in nearly every text, or "" if there is no such word."""
+    units = keys.str.extract(_UNIT)
+    if units.count() == 0:
+        return ""
+    unit = str(units.drop_nulls().mode().min())
+    # 8000 beside 1.2万 is not in the same unit.
+    needed = 1.0 if re.match(r"(?:k|m|w|b|bn|mn|thousand|million)$|[百千万亿]", unit) else 0.9
+    if (units == unit).sum() < needed * len(keys):
         return ""
     # 3G, 4G and 5G are levels.
-    return units[0] if len(keys) > 10 or keys.str.contains(" ").all() else ""
+    return unit if len(keys) > 10 or keys.str.contains(" ").all() else ""
 
 
 def read_numbers(keys: pl.Series, unit: str = "") -> pl.DataFrame:

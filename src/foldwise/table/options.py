@@ -80,9 +80,12 @@ class Roles:
         def find(flag: str, wanted: str) -> str:
             name = find_column(str(wanted), names)
             if name is None:
-                raise InputError(
-                    f'{table} has no column "{wanted}" for {flag}. {suggestion(str(wanted), names)}'
-                )
+                hint = suggestion(str(wanted), names)
+                if all(each.startswith("column_") for each in names):
+                    hint += " No header was found; if there is one, pass --header-row."
+                elif len(names) == 1:
+                    hint += " Only one column was found; check --separator."
+                raise InputError(f'{table} has no column "{wanted}" for {flag}. {hint}')
             for other in flags.setdefault(name, []):
                 if other != flag and not any({flag, other} <= roles for roles in _COMPATIBLE):
                     raise InputError(

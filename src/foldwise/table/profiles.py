@@ -2,17 +2,21 @@
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Indices
 from foldwise.table.schema import SHARES, NumberProfile
 
 _SAMPLE = 20_000
 
 
-def even_sample(values: Floats, size: int = _SAMPLE) -> Floats:
-    """At most `size` values from all over the column. A fixed stride could hit a period."""
-    if len(values) <= size:
-        return values
-    return values[(np.arange(size) * 0.6180339887498949 % 1 * len(values)).astype(np.intp)]
+def even_positions(length: int, size: int) -> Indices:
+    """Positions from all over a column, by the golden ratio: a fixed stride could hit a period."""
+    return (np.arange(size) * 0.6180339887498949 % 1 * length).astype(np.intp)
+
+
+def _sorted_sample(values: Floats) -> Floats:
+    return np.sort(
+        values if len(values) <= _SAMPLE else values[even_positions(len(values), _SAMPLE)]
+    )
 
 
 def quantiles(ordered: Floats) -> Floats:
@@ -23,13 +27,13 @@ def quantiles(ordered: Floats) -> Floats:
 def number_profile(values: Floats, whole: bool) -> NumberProfile:
     """Profile the filled values of a column. The extremes are exact, and the rest is sampled."""
     low, high = values.min(), values.max()
-    sample = np.sort(even_sample(values))
+    sample = _sorted_sample(values)
     cuts = quantiles(sample)
     cuts[0], cuts[-1] = low, high
     nonzero = values if low > 0 else np.abs(values if values.all() else values[values != 0])
     sizes = nonzero
     if len(nonzero):
-        sizes = quantiles(np.sort(even_sample(nonzero)))
+        sizes = quantiles(_sorted_sample(nonzero))
         sizes[0], sizes[-1] = nonzero.min(), max(-low, high)
     return NumberProfile(
         quantiles=tuple(cuts.tolist()),

@@ -1,5 +1,6 @@
 """An input file: opening it, telling its format, and turning its bytes into text."""
 
+import codecs
 import gzip
 import hashlib
 import io
@@ -15,9 +16,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from foldwise.errors import InputError, suggestion
+from foldwise.findings import Finding, finding
 from foldwise.table import limits
+from foldwise.table.raw import excerpt
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _SAMPLE_BYTES = 1 << 18
 _MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
 _NO_TABLES = {
@@ -96,8 +99,8 @@ def _format(start: bytes, name: str, gzipped: bool) -> str:
         if start.startswith(magic):
             raise InputError(f"{name} is {what}, not a table that foldwise reads. {SAVE_AS}")
     kind = _MAGIC.get(start[:4], "text")
-    if kind == "parquet" and start[4:5].isalnum() | (start[4:5] in b",;\t"):
-        return "text" if start[4:5] else kind  # A first column named PAR1.
+    if kind == "parquet" and start[4:5] >= b" ":
+        return "text"  # A first column whose name starts with PAR1.
     if gzipped and kind != "text":
         raise InputError(f"{name} is a gzipped {kind} file. Unpack it first.")
     return kind
@@ -109,17 +112,18 @@ def _sha256(path: Path) -> str:
 
 
 def _telling_sample(source: Source, most_bytes: float) -> bytes:
-    """Whole lines from the first stretch that is not ASCII: the rest shows no encoding."""
+    """The first lines that are not ASCII, since the others show no encoding."""
     first = chunk = source.file.read(_SAMPLE_BYTES)
-    if b"\0" in first:
-        return first
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return first[:2]  # The bytes of UTF-16 cannot be cut at line ends.
     while chunk and (chunk := chunk + source.file.readline(_SAMPLE_BYTES)).isascii():
         check_unpacked(source, most_bytes)
         chunk = source.file.read(_SAMPLE_BYTES)
-    if not chunk:
-        return first[:1024]
     chunk += source.file.read(_SAMPLE_BYTES) + source.file.readline(_SAMPLE_BYTES)
-    return b"\n".join(line for line in chunk.splitlines() if not line.isascii())
+    lines = b"".join(line + b"\n" for line in chunk.splitlines() if not line.isascii())
+    # The library judges prose: it wants words between spaces, and more than a few of them.
+    words = re.sub(rb'[,;"]', b" , ", lines)
+    return words * (1 + 600 // max(len(words), 1))
 
 
 def check_unpacked(source: Source, most_bytes: float) -> None:
@@ -135,11 +139,14 @@ class Text:
     """A file's text in whole lines, which all end in a line feed."""
 
     def __init__(self, source: Source, encoding: str | None, most_bytes: float):
+        self.findings: tuple[Finding, ...] = ()
         if encoding is None:
             from charset_normalizer import from_bytes
 
             sample = _telling_sample(source, most_bytes)
-            best = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+            best = from_bytes(
+                sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
+            ).best()
             if best is None:
                 raise InputError(
                     f"{source.name} is not text in UTF-8, UTF-16, GB18030 or cp1252. If it is a "
@@ -147,6 +154,11 @@ class Text:
                 )
             encoding = best.encoding.replace("_", "-")
             source.file.seek(0)
+            if encoding in ("gb18030", "cp1252"):
+                # Few characters make a poor guess, and only a person can tell that it is.
+                words = [word for word in str(best).split() if not word.isascii()]
+                text = excerpt(", ".join(dict.fromkeys(words)))
+                self.findings = (finding("table.encoding", "info", encoding=encoding, text=text),)
         self.encoding, self.name = encoding, source.name
         self.line = 1  # The number of the next line.
         self._source, self._most_bytes = source, most_bytes
@@ -201,5 +213,10 @@ def refuse_other_text(start: str, name: str) -> None:
     for pattern, what in kinds.items():
         if re.match(pattern, start, re.IGNORECASE):
             raise InputError(f"{name} is {what}, not a table. {SAVE_AS}")
+    if start.count("\0") > 0.3 * len(start):
+        raise InputError(
+            f"{name} holds binary data, or UTF-16 without a byte-order mark. For the second, pass "
+            f"--encoding utf-16-le. Otherwise: {SAVE_AS}"
+        )
     if len(re.findall(r"[\x01-\x08\x0e-\x19]", start)) > 0.02 * len(start) + 2:
         raise InputError(f"{name} holds binary data, not a table. {SAVE_AS}")

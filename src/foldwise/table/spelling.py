@@ -57,14 +57,19 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def plain_text(texts: pl.Series) -> pl.Series:
     """Texts in ordinary-width characters, with single spaces inside and none around."""
+    if not texts.str.contains("[^!-~]").any():
+        return texts
     return texts.str.normalize("NFKC").str.strip_chars(PADDING).str.replace_all(r"\s+", " ")
 
 
 def level_keys(texts: pl.Series, exact: bool = False) -> pl.Series:
-    """Texts with the same key are one level: " Ｙes" and "yes", 7.0 and 7, but not 007 and 7."""
+    """Texts with the same key are one level: " Ｙes." and "yes", 7.0 and 7, but not 007 and 7."""
     if exact:
         return texts.str.normalize("NFC").str.strip_chars(PADDING)
-    return plain_text(texts).str.to_lowercase().str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
+    keys = plain_text(texts).str.to_lowercase()
+    if not keys.str.contains("[.。]").any():
+        return keys
+    return keys.str.replace(r"^(-?[0-9]+)\.0+$", "${1}").str.replace(r"(\w)[.。]$", "${1}")
 
 
 def keys_of(texts: Collection[str], exact: bool = False) -> list[str]:

@@ -35,8 +35,9 @@ def learn_target(
         if is_numeric and (distinct := numbers.drop_nulls().n_unique()) > 2:
             notes.note(f"task-{task}", count=distinct)
     if numbers.dtype.is_float() and numbers.is_infinite().any():
+        place = raw.place(int(numbers.is_infinite().arg_max() or 0))
         raise InputError(
-            f'{raw.name}, {raw.place(int(numbers.is_infinite().arg_max() or 0))}: the target "{name}" '
+            f'{raw.name}, {place}: the target "{name}" '
             "is infinite. Correct the cell, or pass --missing inf to leave such rows out."
         )
     if task == "regression":
@@ -82,7 +83,7 @@ def match_target(
         refuse_unreadable(cells, parsed, raw)
         numbers = parsed.values.cast(pl.Float64)
         return numbers.set(numbers.is_infinite().fill_null(False), None), doubts
-    parsed = level_positions(cells, target.levels, yes_no=target.yes_no, loose=True)
+    parsed = level_positions(cells, target.levels, yes_no=target.yes_no)
     unknown = [
         text
         for text, key in zip(parsed.unreadable, keys_of(parsed.unreadable), strict=True)

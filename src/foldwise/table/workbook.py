@@ -32,7 +32,7 @@ def read_workbook(source: Source, options: ReadOptions, schema: Schema | None) -
         return _read(fastexcel.read_excel(source.file.read()), source, options, schema)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, pl.exceptions.PanicException):
         raise InputError(
-            f"{source.name} cannot be opened as a workbook: it is cut short, damaged or locked with "
+            f"{source.name} cannot be opened as a workbook: it is cut short, damaged or locked by "
             "a password. Copy it again, or open it in Excel and save it without a password."
         ) from None
 
@@ -57,8 +57,9 @@ def _check_size(source: Source) -> None:
             if corner:
                 columns = sum((letter - 64) * 26**n for n, letter in enumerate(corner[1][::-1]))
                 if columns * int(corner[2]) > limits.SHEET_CELLS:
+                    cell = (corner[1] + corner[2]).decode()
                     raise InputError(
-                        f"{source.name} has a sheet that reaches cell {(corner[1] + corner[2]).decode()}, "
+                        f"{source.name} has a sheet that reaches cell {cell}, "
                         f"and the limit is {limits.SHEET_CELLS:,} cells. Delete the stray cells "
                         "beyond the table, or save the sheet as CSV."
                     )

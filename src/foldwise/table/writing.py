@@ -154,7 +154,8 @@ def _xlsx(batches: Iterator[pl.DataFrame], file: IO[bytes], path: str | Path) ->
                     if isinstance(value, str) and len(value) > SHEET_CELL_CHARACTERS:
                         raise InputError(
                             f'{path}: column "{frame.columns[column]}" has a text longer than the '
-                            f"{SHEET_CELL_CHARACTERS:,} characters of a cell. Write .csv or .parquet."
+                            f"{SHEET_CELL_CHARACTERS:,} characters of a cell. "
+                            "Write .csv or .parquet."
                         )
                     _write_cell(sheet, row, column, value)
         finally:
