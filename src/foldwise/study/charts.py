@@ -13,7 +13,7 @@ from foldwise.study.protocol import Assessment
 from foldwise.study.residual_charts import Residuals, residuals
 from foldwise.table.schema import Feature
 
-_MOST_CLASSES = 12
+_MOST_CLASSES = 8
 _DENSITY_BINS = 30
 _DENSITY_TAIL = 0.005
 
@@ -31,7 +31,7 @@ class Charts(msgspec.Struct, frozen=True):
     """All but the densities and the assumption checks describe the tested rows."""
 
     densities: dict[str, Density]  # By feature, for those with an effect curve or levels.
-    curves: list[ClassCurves] = []  # The positive class, or up to 12 of the commonest.
+    curves: list[ClassCurves] = []  # The positive class, or up to 8 of the commonest.
     cut_offs: CutOffs | None = None
     gains: list[Gain] = []
     residuals: Residuals | None = None

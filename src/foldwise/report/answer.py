@@ -1,0 +1,172 @@
+"""The first screen: what is predicted, how well, and by which columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.metrics.registry import auc_word
+from foldwise.report.classes import class_name
+from foldwise.report.words import Words, clip, number, percent, probability
+from foldwise.study.effects import ColumnEffect
+from foldwise.study.importance import Importance
+from foldwise.study.summary import Summary
+
+_MOST_FACTORS = 4
+# A curve that gives back less than this share of its rise still reads as rising.
+_TOLERATED_REVERSAL = 0.15
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A headline figure."""
+
+    label: str
+    value: str
+    interval: str
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Factor:
+    column: str
+    size: float  # Its importance, as a share of the greatest.
+    direction: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    title: str
+    result: str
+    context: str
+    tiles: list[Tile]
+    caveats: str
+    factors: list[Factor]
+
+
+def answer(summary: Summary, t: Words) -> Answer:
+    target, protocol = clip(summary.target), summary.protocol
+    metrics: tuple[str, ...]
+    if not summary.classes:
+        title, metrics = t("title-number", target=target), ("mae", "rmse", "r2")
+        result, table = _number_result(summary, t), t("table-rows", rows=summary.rows)
+    elif summary.threshold is None:
+        title, result = t("title-classes", target=target), _classes_result(summary, t)
+        metrics = ("accuracy", "balanced_accuracy", "roc_auc", "cost")
+        table = t("table-classes", rows=summary.rows, classes=len(summary.classes))
+    else:
+        positive = summary.positive_position
+        assert positive is not None
+        name, count = class_name(summary, positive), summary.class_rows[positive]
+        title = t("title-positive", target=target, positive=name)
+        metrics, result = ("recall", "precision", "roc_auc"), _flagging_result(summary, positive, t)
+        share = percent(count / summary.rows)
+        table = t("table-positive", rows=summary.rows, count=count, share=share, positive=name)
+    is_latest = protocol.time is not None and protocol.kind != "test-table"
+    context = [
+        table,
+        t("model-is", model=t.model(summary.model)),
+        t(f"tested-{protocol.kind}{'-latest' * is_latest}", rows=protocol.rows),
+    ]
+    shown = [name for name in metrics if name in summary.test]
+    defined = (summary.test[name] for name in shown if summary.test[name].value is not None)
+    caveats = [
+        t("intervals"),
+        *dict.fromkeys(t.note(figure) for figure in defined),
+        t("weighted", column=clip(protocol.weight)) if protocol.weight else "",
+    ]
+    tiles = [_tile(summary, name, t) for name in shown]
+    return Answer(
+        title, result, t.paragraph(context), tiles, t.paragraph(caveats), _factors(summary, t)
+    )
+
+
+def cut_off_reason(summary: Summary, t: Words) -> str:
+    """The model's own cut-off, and what set it."""
+    rule = summary.rule
+    assert rule is not None
+    assert rule.threshold is not None
+    cut, share = probability(rule.threshold), probability(rule.target or 0)
+    return t(f"cut-{rule.source}", cut=cut, share=share)
+
+
+def _flagging_result(summary: Summary, positive: int, t: Words) -> str:
+    assert summary.confusion is not None
+    actual, others = summary.confusion[positive], summary.confusion[1 - positive]
+    name = class_name(summary, positive)
+    counts = {"caught": actual[positive], "positives": sum(actual), "count": others[positive]}
+    return t("result-positive", **counts, positive=name)
+
+
+def _classes_result(summary: Summary, t: Words) -> str:
+    assert summary.confusion is not None
+    sizes = [sum(row) for row in summary.confusion]
+    right = sum(row[position] for position, row in enumerate(summary.confusion))
+    commonest = class_name(summary, sizes.index(max(sizes)))
+    return t("result-classes", right=right, rows=sum(sizes), commonest=commonest, guess=max(sizes))
+
+
+def _number_result(summary: Summary, t: Words) -> str:
+    error, explained = summary.test["mae"].value, summary.test["r2"].value
+    sentences = [] if error is None else [t("result-number", error=number(error, 3))]
+    if explained is not None:
+        sentences.append(t("explains" if explained > 0 else "explains-none", share=explained))
+    return t.paragraph(sentences)
+
+
+def _tile(summary: Summary, name: str, t: Words) -> Tile:
+    figure = summary.test[name]
+    value, meaning = t.amount(name, figure.value), t.of(f"metrics.{name}-meaning")
+    label = t.metric(name)
+    if name in ("recall", "precision"):
+        assert summary.positive_position is not None
+        positive = class_name(summary, summary.positive_position)
+        label, meaning = t(f"tile-{name}"), t(f"tile-{name}-meaning", positive=positive)
+    elif name in ("mae", "roc_auc"):
+        label = t(f"tile-{name}")
+    if figure.value is None:
+        return Tile(label, value, "", t.note(figure))
+    if name == "roc_auc" and figure.low is not None and figure.high is not None:
+        word = t.of(auc_word(figure.value, figure.low, figure.high))
+        meaning = t("tile-roc_auc-meaning", word=word)
+    return Tile(label, value, t.interval(name, figure), meaning)
+
+
+def is_clear(importance: Importance) -> bool:
+    """Whether shuffling the column hurt by more than the noise of the shuffles."""
+    return importance.loss > max(2 * importance.standard_error, 0.0005)
+
+
+def _factors(summary: Summary, t: Words) -> list[Factor]:
+    # A date's parts or a principal component have no one direction, and are left out by name.
+    effects = {
+        effect.feature: effect
+        for model in summary.effects
+        if model.model == summary.model and len(summary.classes) <= 2
+        for effect in model.columns
+    }
+    clear = [each for each in summary.importance if is_clear(each)][:_MOST_FACTORS]
+    return [
+        Factor(
+            clip(each.column),
+            each.loss / clear[0].loss,
+            _direction(effects[each.column], summary, t) if each.column in effects else "",
+        )
+        for each in clear
+    ]
+
+
+def _direction(effect: ColumnEffect, summary: Summary, t: Words) -> str:
+    values = np.array([row[0] for row in effect.values])
+    kind = "chance" if summary.classes else "number"
+    if effect.kind == "levels":
+        if len(values) < 2 or not np.ptp(values):
+            return ""
+        high, low = (clip(effect.levels[at]) for at in (values.argmax(), values.argmin()))
+        return t(f"{kind}-levels", high=high, low=low)
+    steps = values if effect.kind == "slope" else np.diff(values)
+    rise, fall = steps.clip(min=0).sum(), -steps.clip(max=0).sum()
+    if not rise + fall:
+        return ""
+    if min(rise, fall) > _TOLERATED_REVERSAL * max(rise, fall):
+        return t("direction-curved")
+    return t(f"{kind}-{'rises' if rise > fall else 'falls'}")

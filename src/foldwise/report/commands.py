@@ -1,0 +1,43 @@
+"""The commands that put the model to work, quoted for the shell."""
+
+import os
+import re
+import shlex
+
+from foldwise.report.words import Words
+from foldwise.study.summary import Summary
+
+_SUFFIXES = ("csv", "xlsx", "xls", "parquet", "arff")
+
+
+def commands(summary: Summary, folder: str, t: Words) -> list[tuple[str, str]]:
+    """What each is for, and the command. One that cannot be given has only its explanation."""
+    model, kind = quoted(folder, os.name == "nt"), summary.source.reading.format
+    suffix = kind if kind in _SUFFIXES else "csv"
+    found = [
+        (
+            t("command-predict"),
+            f"foldwise predict {model} next-month.{suffix} --reasons 3 --out scored.csv",
+        ),
+        (t("command-evaluate"), f"foldwise evaluate {model} outcomes.{suffix}"),
+    ]
+    if summary.exportable == summary.model:
+        sql = f"foldwise export {model} --to sql --dialect postgres --source-table my_table"
+        found.append((t("command-sql"), sql))
+    else:
+        remedy = t("no-sql-remedy", model=summary.exportable) if summary.exportable else ""
+        found.append((t.paragraph([t("no-sql", model=t.model(summary.model)), remedy]), ""))
+    if summary.tree is not None and summary.tree.model == summary.model:
+        found.append((t("command-rules"), f"foldwise export {model} --to rules"))
+    return found
+
+
+def quoted(path: str, windows: bool) -> str:
+    """One argument, which cannot pass for a flag."""
+    path = f"./{path}" if path.startswith("-") else path
+    if not windows:
+        return shlex.quote(path)
+    # The Command Prompt knows only double quotes, inside which PowerShell expands $ and `.
+    if re.search("[$`%]", path):
+        return "'" + path.replace("'", "''") + "'"
+    return path if re.fullmatch(r"[\w.:\\/-]+", path) else f'"{path}"'

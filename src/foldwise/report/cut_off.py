@@ -1,0 +1,94 @@
+"""The slider's every position, worked out here so that the page's script only looks them up."""
+
+import msgspec
+
+from foldwise.report.classes import class_name
+from foldwise.report.words import Words, number, percent, probability
+from foldwise.study.class_charts import MISS_COSTS, CutOffs
+from foldwise.study.summary import Summary
+
+
+class Position(msgspec.Struct, frozen=True):
+    """A cut-off. `words` fills the page's elements of the same names."""
+
+    threshold: float
+    misses: float  # By weight, as costs are.
+    alarms: float
+    words: dict[str, str]
+
+
+class Ratio(msgspec.Struct, frozen=True):
+    """What a miss costs in false alarms. `best` is the position of the cut-off 1 / (1 + cost)."""
+
+    cost: float
+    best: int
+    words: dict[str, str]
+
+
+class Slider(msgspec.Struct, frozen=True):
+    positions: list[Position]
+    ratios: list[Ratio]
+    own_position: int
+    own_ratio: int
+    positives: float  # What flagging nobody misses, by weight.
+    matches_headline: bool  # False where each outer fold set a cut-off of its own.
+
+
+def slider(summary: Summary, table: CutOffs, t: Words) -> Slider:
+    rule, positive, confusion = summary.rule, summary.positive_position, summary.confusion
+    assert rule is not None
+    assert rule.threshold is not None
+    assert positive is not None
+    assert confusion is not None
+    thresholds, name = table.thresholds, class_name(summary, positive)
+    own = thresholds.index(rule.threshold)
+    is_priced = rule.source == "costs" and 0 < rule.threshold < 1
+    own_cost = float(f"{1 / rule.threshold - 1:.12g}") if is_priced else 1.0
+    costs = sorted({own_cost, *MISS_COSTS})
+    headline = confusion[positive][positive], confusion[1 - positive][positive]
+    return Slider(
+        [_position(table, at, name, t) for at in range(len(thresholds))],
+        [_ratio(cost, thresholds, t) for cost in costs],
+        own,
+        costs.index(own_cost),
+        (table.caught_weight or table.caught)[0],
+        headline == (table.caught[own], table.alarms[own]),
+    )
+
+
+def _position(table: CutOffs, at: int, positive: str, t: Words) -> Position:
+    caught, alarms = table.caught[at], table.alarms[at]
+    positives, negatives = table.caught[0], table.alarms[0]
+    caught_weights = table.caught_weight or table.caught
+    hits, false_hits = caught_weights[at], (table.alarm_weight or table.alarms)[at]
+    cut = probability(table.thresholds[at])
+    if caught + alarms:
+        rates = {
+            "recall": percent(hits / caught_weights[0]) if caught_weights[0] else t("undefined"),
+            "precision": percent(hits / (hits + false_hits))
+            if hits + false_hits
+            else t("undefined"),
+        }
+        entry = "slider-rates-weighted" if table.caught_weight else "slider-rates"
+        flagged = t("slider-flags", cut=cut, flagged=caught + alarms, rows=positives + negatives)
+        sentence = t.paragraph([flagged, t(entry, **rates, positive=positive)])
+    else:
+        sentence = t("slider-flags-none", cut=cut)
+    counts = {
+        "caught": caught,
+        "missed": positives - caught,
+        "alarms": alarms,
+        "cleared": negatives - alarms,
+    }
+    words = {"cut": cut, "sentence": sentence} | {key: f"{n:,}" for key, n in counts.items()}
+    return Position(table.thresholds[at], caught_weights[0] - hits, false_hits, words)
+
+
+def _ratio(cost: float, thresholds: list[float], t: Words) -> Ratio:
+    best = min(range(len(thresholds)), key=lambda at: abs(thresholds[at] - 1 / (1 + cost)))
+    words = {
+        "ratio": t("ratio-value", count=cost, ratio=number(cost)),
+        "best": t("move-to-best", cut=probability(thresholds[best])),
+        "flag": f"--miss-cost {cost:.12g}",
+    }
+    return Ratio(cost, best, words)

@@ -1,0 +1,241 @@
+"""The charts, as Vega-Lite specifications.
+
+No column, level or class name enters one: those are in the HTML around it, where they wrap, and
+cannot be read as a field's path or an expression. The specifications are plain dictionaries,
+because importing Altair takes longer than writing the page.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from foldwise.arrays import Floats
+from foldwise.report.classes import BLUE, GREY, ORANGE
+from foldwise.report.cut_off import Slider
+from foldwise.report.words import Words, number
+from foldwise.study.charts import Density
+from foldwise.study.class_charts import ClassCurves
+from foldwise.study.leaderboard import ValidationCurve
+from foldwise.study.residual_charts import Residuals
+
+Spec: TypeAlias = dict[str, Any]
+Coloured: TypeAlias = Sequence[tuple[ClassCurves, str]]
+
+_MUTED = "#5b6672"
+_GUIDE = {"stroke": "#8994a0", "strokeDash": [4, 4], "strokeWidth": 1}
+_SHARE = {"scale": {"domain": [0, 1]}, "axis": {"format": ".0%", "tickCount": 5}}
+_FREE = {"scale": {"zero": False}}
+_WIDEST_LOG_ODDS = 25.0
+_CONFIG = {
+    "font": "system-ui, sans-serif",
+    "view": {"stroke": None},
+    "axis": {
+        "domain": False,
+        "gridColor": "#edf0f3",
+        "labelColor": _MUTED,
+        "labelFontSize": 11,
+        "labelOverlap": True,
+        "labelSeparation": 6,
+        "tickColor": GREY,
+        "tickCount": 5,
+        "titleColor": _MUTED,
+        "titleFontSize": 11.5,
+        "titleFontWeight": "normal",
+    },
+}
+
+
+def roc(classes: Coloured, t: Words) -> Spec:
+    lines = [
+        _line(_points(x=[0, *each.false_alarm_rate], y=[0, *each.recall]), colour)
+        for each, colour in classes
+    ]
+    x, y = _axis("x", t("axis-false-alarms"), **_SHARE), _axis("y", t("axis-caught"), **_SHARE)
+    return _chart([_diagonal(0, 1), *lines], x, y, height=270)
+
+
+def precision_recall(classes: Coloured, t: Words) -> Spec:
+    layers = [
+        _line(
+            _points(x=[0, *each.recall], y=[each.precision[0], *each.precision]),
+            colour,
+            "step-before",
+        )
+        for each, colour in classes
+    ]
+    if len(classes) == 1:
+        layers.append(_layer(_points(x=[0, 1], y=[classes[0][0].share] * 2), "line", **_GUIDE))
+    x, y = _axis("x", t("axis-caught"), **_SHARE), _axis("y", t("axis-right"), **_SHARE)
+    return _chart(layers, x, y, height=270)
+
+
+def calibration(classes: Coloured, t: Words) -> Spec:
+    # A rare class never nears 100%, and would huddle in a corner.
+    top = max(max(part.high, part.stated) for each, _ in classes for part in each.calibration)
+    layers = [_diagonal(0, top)]
+    for each, colour in classes:
+        bins = each.calibration
+        points = _points(x=[part.stated for part in bins], y=[part.observed for part in bins])
+        if len(classes) == 1:
+            ends = [{"x": part.stated, "y": part.low, "y2": part.high} for part in bins]
+            layers.append(_layer(ends, "rule", color=colour, opacity=0.5))
+        layers += [_line(points, colour), _layer(points, "circle", color=colour, opacity=1)]
+    scale = {"scale": {"domain": [0, top]}, "axis": {"format": "~%"}}
+    x, y = _axis("x", t("axis-stated"), **scale), _axis("y", t("axis-observed"), **scale)
+    return _chart(layers, x, y, height=270)
+
+
+def cost_curve(slider: Slider, t: Words) -> Spec:
+    """The page's script sets `ratio` and `position`."""
+    values = [
+        {"at": at, "x": each.threshold, "misses": each.misses, "alarms": each.alarms}
+        for at, each in enumerate(slider.positions)
+    ]
+    dot = {"type": "circle", "color": ORANGE, "size": 110, "opacity": 1}
+    layers = [
+        {"mark": {"type": "line", "color": BLUE}},
+        {"mark": dot, "transform": [{"filter": "datum.at === position"}]},
+    ]
+    x, y = _axis("x", t("cut-off"), **_SHARE), _axis("y", t("axis-cost"))
+    return _chart(layers, x, y, height=170, width=420) | {
+        "data": {"values": values},
+        "transform": [{"calculate": "ratio * datum.misses + datum.alarms", "as": "y"}],
+        "params": [
+            {"name": "ratio", "value": slider.ratios[slider.own_ratio].cost},
+            {"name": "position", "value": slider.own_position},
+        ],
+    }
+
+
+def effect_curve(
+    x: Floats,
+    log_odds: Floats,
+    colours: Sequence[str],
+    limits: tuple[float, float],
+    density: Density | None,
+    t: Words,
+) -> Spec:
+    """`log_odds` is (points, classes). The histogram stands in a strip below `limits`."""
+    low, high = np.clip(
+        [min(limits[0], -0.7), max(limits[1], 0.7)], -_WIDEST_LOG_ODDS, _WIDEST_LOG_ODDS
+    )
+    strip = (high - low) / 4
+    floor, ends = math.exp(low - strip), [float(x[0]), float(x[-1])]
+    layers = []
+    if density is not None and any(density.rows):
+        ends = [density.edges[0], density.edges[-1]]
+        tops = floor * np.exp(0.9 * strip * np.array(density.rows) / max(density.rows))
+        layers.append(_bars(density.edges, tops.tolist(), floor, GREY))
+    layers.append(_layer(_points(x=ends, y=[1, 1]), "line", **_GUIDE))
+    for column, colour in zip(np.exp(log_odds.clip(low, high)).T, colours, strict=True):
+        layers.append(_line(_points(x=x.tolist(), y=column.tolist()), colour))
+    odds = {
+        "scale": {"type": "log", "domain": [floor, math.exp(high)], "nice": False},
+        "axis": {"values": _odds_ticks(low, high), "labelExpr": "'×' + format(datum.value, ',~r')"},
+    }
+    across = {"scale": {"domain": ends, "nice": False, "zero": False}, "axis": {"grid": False}}
+    return _chart(layers, _axis("x", None, **across), _axis("y", t("axis-odds"), **odds))
+
+
+def validation_curve(curve: ValidationCurve, t: Words) -> Spec:
+    labels = [parameter_value(value) for value in curve.values]
+    rows = zip(labels, curve.means, curve.standard_errors, strict=True)
+    scored = [(label, mean, error) for label, mean, error in rows if mean is not None]
+    band = [{"x": label, "y": mean - error, "y2": mean + error} for label, mean, error in scored]
+    points = [{"x": label, "y": mean} for label, mean, _ in scored]
+    chosen = [point for point in points if point["x"] == labels[curve.chosen]]
+    layers = [
+        _layer(band, "area", color=BLUE, opacity=0.15),
+        _layer(points, "line", color=BLUE),
+        _layer(chosen, "circle", color=ORANGE, size=110, opacity=1),
+    ]
+    across = {"type": "point", "domain": list(dict.fromkeys(labels))}
+    x = _axis("x", curve.parameter, type="ordinal", scale=across, axis={"labelAngle": 0})
+    return _chart(layers, x, _axis("y", t.metric(curve.metric), **_FREE))
+
+
+def actual_by_predicted(residuals: Residuals, t: Words) -> Spec:
+    predicted = [each.predicted for each in residuals.bins]
+    points = _points(x=predicted, y=[each.actual for each in residuals.bins])
+    layers = [
+        _diagonal(min(predicted), max(predicted)),
+        _layer(points, "circle", color=BLUE, size=50, opacity=1),
+    ]
+    x, y = _axis("x", t("axis-predicted"), **_FREE), _axis("y", t("axis-actual"), **_FREE)
+    return _chart(layers, x, y, height=270)
+
+
+def errors_by_predicted(residuals: Residuals, t: Words) -> Spec:
+    bins = residuals.bins
+
+    def spread(low: int, high: int, **style: Any) -> Spec:
+        ends = [{"x": b.predicted, "y": b.errors[low], "y2": b.errors[high]} for b in bins]
+        return _layer(ends, "rule", color=BLUE, **style)
+
+    medians = [{"x": each.predicted, "y": each.errors[2]} for each in bins]
+    layers = [
+        _layer(_points(x=[bins[0].predicted, bins[-1].predicted], y=[0, 0]), "line", **_GUIDE),
+        spread(0, 4, opacity=0.5),
+        spread(1, 3, opacity=0.5, strokeWidth=5),
+        _layer(medians, "circle", color=BLUE, opacity=1),
+    ]
+    x, y = _axis("x", t("axis-predicted"), **_FREE), _axis("y", t("axis-error"))
+    return _chart(layers, x, y, height=270)
+
+
+def error_histogram(residuals: Residuals, t: Words) -> Spec:
+    layers = [_bars(residuals.edges, residuals.rows, 0, BLUE)]
+    return _chart(layers, _axis("x", t("axis-error")), _axis("y", t("rows")), height=270)
+
+
+def parameter_value(value: Any) -> str:
+    return number(value, 6) if isinstance(value, float) else str(value)
+
+
+def _odds_ticks(low: float, high: float) -> list[float]:
+    """Round multiples of the odds, about five of them, with 1 among them."""
+    base = next(base for base in (2, 4, 10, 100, 1e3, 1e4) if high - low <= 6 * math.log(base))
+    powers = range(math.ceil(low / math.log(base)), math.floor(high / math.log(base)) + 1)
+    return [float(base) ** power for power in powers]
+
+
+def _chart(layers: list[Spec], x: Spec, y: Spec, height: int = 200, width: int = 300) -> Spec:
+    return {
+        "width": width,
+        "height": height,
+        "autosize": {"type": "fit", "contains": "padding"},
+        "background": "transparent",
+        "config": _CONFIG,
+        "encoding": {"x": x, "y": y},
+        "layer": layers,
+    }
+
+
+def _axis(field: str, title: str | None, **more: Any) -> Spec:
+    return {"field": field, "type": "quantitative", "title": title} | more
+
+
+def _points(x: Iterable[float], y: Iterable[float]) -> list[Spec]:
+    return [{"x": across, "y": up} for across, up in zip(x, y, strict=True)]
+
+
+def _layer(values: list[Spec], mark: str, **style: Any) -> Spec:
+    ends = {name: {"field": name} for name in ("x2", "y2") if values and name in values[0]}
+    return {"data": {"values": values}, "mark": {"type": mark, **style}, "encoding": ends}
+
+
+def _line(points: list[Spec], colour: str, interpolate: str = "linear") -> Spec:
+    return _layer(points, "line", color=colour, interpolate=interpolate, order=False)
+
+
+def _diagonal(low: float, high: float) -> Spec:
+    return _layer(_points(x=[low, high], y=[low, high]), "line", **_GUIDE)
+
+
+def _bars(edges: Sequence[float], tops: Sequence[float], floor: float, colour: str) -> Spec:
+    bars = zip(pairwise(edges), tops, strict=True)
+    values = [{"x": left, "x2": right, "y": top, "y2": floor} for (left, right), top in bars]
+    return _layer(values, "rect", color=colour, stroke="white", strokeWidth=0.5)

@@ -1,0 +1,76 @@
+"""Sentences from the catalogue, and numbers as a reader would write them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from foldwise.messages import Language, text
+from foldwise.metrics.registry import METRICS
+from foldwise.study.figures import Figure
+from foldwise.table.terminal import terminal_text
+
+_LONGEST_NAME = 240
+
+
+@dataclass(frozen=True)
+class Words:
+    """Called with an entry of `report.toml` and its values, it gives the sentence."""
+
+    lang: Language
+
+    def __call__(self, entry: str, /, **values: Any) -> str:
+        return text(f"report.{entry}", self.lang, **values)
+
+    def of(self, key: str) -> str:
+        """An entry of any section."""
+        return text(key, self.lang)
+
+    def model(self, name: str) -> str:
+        return self.of(f"models.{name}")
+
+    def metric(self, name: str) -> str:
+        return METRICS[name].label(self.lang)
+
+    def amount(self, metric: str, value: float | None) -> str:
+        """A metric's value, to the precision that it deserves."""
+        if value is None:
+            return self("undefined")
+        if METRICS[metric].percentage:
+            return percent(value)
+        is_bounded = METRICS[metric].range[1] <= 2 and value > -1000
+        return f"{value:.3f}".replace("-", "−") if is_bounded else number(value)
+
+    def interval(self, metric: str, figure: Figure) -> str:
+        if figure.low is None or figure.high is None:
+            return ""
+        low, high = (self.amount(metric, end) for end in (figure.low, figure.high))
+        return self("range", low=low, high=high)
+
+    def note(self, figure: Figure) -> str:
+        """Why a figure is undefined, or why its interval deserves less trust."""
+        return self.of(figure.note_key) if figure.note_key else ""
+
+    def paragraph(self, sentences: Iterable[str]) -> str:
+        return self("space").join(filter(None, sentences))
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}"
+
+
+def probability(value: float) -> str:
+    """A percentage that shows 0 or 100 only when it is all but so."""
+    if 0 < value < 1e-6:
+        return "<0.0001%"
+    return f"{value * 100:.{6 if value > 0.999 else 3}g}%"
+
+
+def number(value: float, digits: int = 4) -> str:
+    """So many significant digits, but every digit of a whole part of ordinary length."""
+    is_long = 10 ** (digits - 1) <= abs(value) < 1e15
+    return (f"{value:,.0f}" if is_long else f"{value + 0.0:,.{digits}g}").replace("-", "−")
+
+
+def clip(name: str) -> str:
+    """A name that is safe to show, and short enough to recur in many rules."""
+    return terminal_text(name[:_LONGEST_NAME]) + "…" * (len(name) > _LONGEST_NAME)
