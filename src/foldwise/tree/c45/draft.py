@@ -1,0 +1,210 @@
+"""A C4.5 tree while it is grown and pruned, and the sharing of rows among its branches."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.arrays import Array, Floats, Indices
+from foldwise.runtime.jit import kernel
+
+NODE = np.dtype(
+    [
+        ("column", np.intp),
+        ("threshold", np.float64),  # NaN for a split with a branch per level.
+        ("first_child", np.intp),
+        ("n_children", np.intp),
+        # The rest describes the rows that were last sent down.
+        ("start", np.intp),  # They are `start:stop` of the portions.
+        ("stop", np.intp),
+        ("free", np.intp),  # From here on, the portions are free for the node's descendants.
+        ("next", np.intp),  # The node after this one on the stack of `_send_down`.
+        ("missing_rows", np.intp),  # How many of them are blank in the node's column.
+        ("share", np.float64),  # The node's part of the weight that is not blank at its parent.
+        ("weight", np.float64),
+        ("errors", np.float64),  # The weight outside the largest class.
+    ]
+)
+# A row, or the fraction of it that reaches a node.
+PORTION = np.dtype([("row", np.int32), ("label", np.int32), ("weight", np.float64)])
+
+
+@dataclass(frozen=True)
+class Cases:
+    """The training rows that carry weight."""
+
+    cells: Floats  # (columns, rows). A category holds positions in its `codes`; a blank is NaN.
+    codes: dict[int, Indices]  # For each unordered category, the codes that occur, increasing.
+    labels: Indices
+    weights: Floats
+    n_classes: int
+
+
+def read_cases(
+    X: Floats, n_levels: Indices, labels: Indices, n_classes: int, weights: Floats | None
+) -> Cases:
+    """Weights count as rows. If they average under 1, as boosting's do, they are scaled up."""
+    weights = np.ones(len(X)) if weights is None else weights
+    kept = weights > 0
+    cells, weights = X.T.compress(kept, axis=1), weights[kept]
+    codes = {}
+    for column in np.flatnonzero(n_levels).tolist():
+        known = ~np.isnan(cells[column])
+        original = cells[column, known].astype(np.intp)
+        occurs = np.bincount(original) > 0
+        codes[column], cells[column, known] = np.flatnonzero(occurs), occurs.cumsum()[original] - 1
+    return Cases(cells, codes, labels[kept], weights / min(weights.mean(), 1.0), n_classes)
+
+
+class Draft:
+    """Nodes that may be changed, with all of the cases at the root."""
+
+    def __init__(self, cases: Cases, nodes: Array | None = None) -> None:
+        self.cases = cases
+        self.nodes = np.zeros(1, NODE) if nodes is None else nodes.copy()
+        # For each node, the weight of each class: in all, and not blank at the node's parent.
+        self.tallies = np.zeros((len(self.nodes), 2, cases.n_classes))
+        n_rows = len(cases.labels)
+        self.portions = np.empty(2 * n_rows, PORTION)
+        own = self.portions[:n_rows]
+        own["row"], own["label"], own["weight"] = np.arange(n_rows), cases.labels, cases.weights
+        self.tallies[0] = value = np.bincount(cases.labels, cases.weights, cases.n_classes)
+        root = self.nodes[0]
+        root["start"], root["stop"], root["free"], root["share"] = 0, n_rows, n_rows, 1.0
+        root["weight"], root["errors"] = value.sum(), value.sum() - value.max()
+
+    def reserve(self, n_nodes: int) -> None:
+        """Make room for this many nodes."""
+        if n_nodes > len(self.nodes):
+            self.nodes = _lengthened(self.nodes, 2 * n_nodes)
+            self.tallies = _lengthened(self.tallies, 2 * n_nodes)
+
+    def divide(self, node: int) -> None:
+        """Share the node's rows among its children."""
+        self._send(node, False, 1.0, 0.0)
+
+    def send_to_leaves(self, node: int, confidence: float = 1.0, deviate: float = 0.0) -> float:
+        """Share the node's rows among its descendants, and return its leaves' estimated errors."""
+        return self._send(node, True, confidence, deviate)
+
+    def _send(self, node: int, onward: bool, confidence: float, deviate: float) -> float:
+        while True:
+            errors = _send_down(
+                self.cases.cells, self.nodes, self.tallies, self.portions,
+                int(node), onward, confidence, deviate,
+            )  # fmt: skip
+            if errors >= 0:
+                return errors
+            self.portions = _lengthened(self.portions, 2 * len(self.portions))
+
+
+def _lengthened(array: Array, length: int) -> Array:
+    longer = np.zeros((length, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+@kernel
+def estimated_errors(weight: float, errors: float, confidence: float, deviate: float) -> float:
+    """`weight` times the upper limit of a leaf's error rate. `deviate` has the tail `confidence`.
+
+    With no errors the limit is the binomial's own. From one error on it is Wilson's, with a
+    correction for continuity. Between the two it is interpolated.
+    """
+    if weight <= 0:
+        return 0.0
+    whole = errors if errors > 1 else 1.0
+    limit = weight if weight > whole else whole
+    if whole + 0.5 < weight:
+        rate, squared = (whole + 0.5) / weight, deviate * deviate
+        spread = deviate * math.sqrt(weight * rate * (1 - rate) + squared / 4)
+        limit = (whole + 0.5 + squared / 2 + spread) / (1 + squared / weight)
+    if errors >= 1:
+        return limit
+    return errors * limit - (1 - errors) * weight * math.expm1(math.log(confidence) / weight)
+
+
+@kernel(inner=True)
+def _branch(value: float, threshold: float) -> int:
+    return int(value) if threshold != threshold else (1 if value > threshold else 0)
+
+
+@kernel
+def _send_down(
+    cells: Floats, nodes: Array, tallies: Floats, portions: Array,
+    top: int, onward: bool, confidence: float, deviate: float,
+) -> float:  # fmt: skip
+    """Returns -1 if `portions` is too short. Every node then still has its rows."""
+    total, index = 0.0, top
+    nodes[top]["next"] = -1
+    while index >= 0:
+        node = nodes[index]
+        index = node["next"]
+        first, last = node["first_child"], node["first_child"] + node["n_children"]
+        if first == last:
+            total += estimated_errors(node["weight"], node["errors"], confidence, deviate)
+            continue
+        column, threshold = node["column"], node["threshold"]
+        start, stop, free = node["start"], node["stop"], node["free"]
+        for child in range(first, last):
+            nodes[child]["stop"], nodes[child]["share"] = 0, 0.0
+            for label in range(tallies.shape[2]):
+                tallies[child, 0, label], tallies[child, 1, label] = 0.0, 0.0
+
+        missing_rows, known = 0, 0.0
+        for at in range(start, stop):
+            portion = portions[np.uint64(at)]
+            value = cells[column, np.uint64(portion["row"])]
+            if value != value:
+                missing_rows += 1
+                continue
+            child = first + _branch(value, threshold)
+            nodes[np.uint64(child)]["stop"] += 1
+            tallies[np.uint64(child), 1, np.uint64(portion["label"])] += portion["weight"]
+        node["missing_rows"] = missing_rows
+
+        # Where no row is shared, the children take over the places of their parent's portions.
+        end = free if missing_rows else start
+        for child in range(first, last):
+            own = nodes[child]
+            size = own["stop"] + missing_rows * (own["stop"] > 0)
+            own["start"], own["stop"] = end, end
+            end += size
+            for label in range(tallies.shape[2]):
+                tallies[child, 0, label] = tallies[child, 1, label]
+                own["share"] += tallies[child, 1, label]
+            known += own["share"]
+        if (end if missing_rows else free + stop - start) > len(portions):
+            return -1.0
+        if not missing_rows:
+            for at in range(start, stop):
+                portions[np.uint64(free + at - start)] = portions[np.uint64(at)]
+            start, stop, end = free, free + stop - start, free
+        for child in range(first, last):
+            nodes[child]["share"] /= known
+
+        for at in range(start, stop):
+            portion = portions[np.uint64(at)]
+            value = cells[column, np.uint64(portion["row"])]
+            if value == value:
+                own = nodes[np.uint64(first + _branch(value, threshold))]
+                portions[np.uint64(own["stop"])] = portion
+                own["stop"] += 1
+                continue
+            for child in range(first, last):
+                own = nodes[child]
+                if own["share"] > 0:
+                    portions[own["stop"]] = portion
+                    portions[own["stop"]]["weight"] *= own["share"]
+                    tallies[child, 0, portion["label"]] += portion["weight"] * own["share"]
+                    own["stop"] += 1
+
+        for child in range(first, last):
+            own, largest, rest = nodes[child], 0.0, 0.0
+            for label in range(tallies.shape[2]):
+                part = tallies[child, 0, label]
+                largest, rest = (part, rest + largest) if part > largest else (largest, rest + part)
+            own["weight"], own["errors"], own["free"] = largest + rest, rest, end
+            if onward:
+                own["next"], index = index, child
+    return total
