@@ -20,7 +20,8 @@ from foldwise.findings import Finding, finding
 from foldwise.table import limits
 from foldwise.table.raw import excerpt
 
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+# With ASCII among them, the library stops at clean UTF-8 instead of ranking it against the rest.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "gb18030", "cp1252"]
 _SAMPLE_BYTES = 1 << 18
 _MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
 _NO_TABLES = {

@@ -1,5 +1,6 @@
 """Reads a sheet of an Excel workbook."""
 
+import logging
 import re
 import zipfile
 import zlib
@@ -20,6 +21,9 @@ from foldwise.table.raw import RawTable, Reading
 from foldwise.table.schema import Schema
 from foldwise.table.source import SAVE_AS, Source
 from foldwise.table.spelling import as_text, name_key
+
+# The library logs each empty column that it meets, which is no news.
+logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)
 
 
 def read_workbook(source: Source, options: ReadOptions, schema: Schema | None) -> RawTable:
