@@ -41,6 +41,8 @@ def _run() -> int:
     try:
         app(prog_name="foldwise")
     except SystemExit as ending:
+        if isinstance(ending.__context__, BrokenPipeError):  # Typer and Rich make that exit 1.
+            raise ending.__context__ from None
         return ending.code if isinstance(ending.code, int) else 0
     return 0
 

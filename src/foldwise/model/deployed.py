@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 
 from foldwise.arrays import Floats, Indices
+from foldwise.errors import InputError
+from foldwise.messages import Language, section
 from foldwise.metrics.decisions import DecisionRule
 from foldwise.model.encoding import Encoding
 from foldwise.model.forms import Form
@@ -38,6 +40,7 @@ class DeployedModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     metric: str
     promised: dict[str, Promise]
     exportable: str | None  # The study's best model that SQL can express.
+    lang: Language = "en"  # Of its reasons and rules.
     rule: DecisionRule | None  # None for a numeric outcome.
     schema: Schema
     encoding: Encoding
@@ -52,23 +55,44 @@ class DeployedModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
         """The position of the class that figures are about, where there are two."""
         return self.rule.positive if self.rule and self.n_outputs == 2 else None
 
-    def outputs(self, X: Floats) -> Floats:
+    def outputs(self, X: Floats, first_row: int = 0) -> Floats:
         """Probabilities (rows, classes), or a numeric outcome as (rows, 1)."""
         outputs = np.empty((len(X), self.n_outputs))
         for start in range(0, len(X), _BLOCK_ROWS):
             rows = slice(start, start + _BLOCK_ROWS)
-            outputs[rows] = self.form.predict(self.encoding.transform(X[rows]))
+            with np.errstate(over="ignore", invalid="ignore"):
+                inputs = self.encoding.transform(X[rows])
+                if self.encoding.scaled:
+                    _require_finite(inputs[:, len(self.encoding.passed) :], first_row + start)
+                outputs[rows] = self.form.predict(inputs)
+        _require_finite(outputs, first_row)
         return outputs
 
     def validate(self) -> None:
         """Raise ValueError unless the parts fit together."""
+        # The catalogue knows the metrics too, and loads without the compiler.
+        if f"{self.metric}-meaning" not in section("metrics"):
+            raise ValueError(f'the metric "{self.metric}" is unknown')
         self.schema.validate()
-        self.encoding.validate(len(self.schema.features))
+        features = self.schema.features
+        self.encoding.validate(len(features))
+        for term in self.encoding.indicators:
+            known = range(len(features[term.feature].levels or ()))
+            if term.level is not None and term.level not in known:
+                raise ValueError("the encoding names a level that the schema does not have")
         self.form.validate(self.encoding.width, self.n_outputs)
         if (self.rule is None) != (self.n_outputs == 1):
             raise ValueError("the decision rule does not suit the target")
         if self.rule is not None:
             self.rule.validate(self.n_outputs)
+
+
+def _require_finite(values: Floats, first_row: int) -> None:
+    if not (finite := np.isfinite(values).all(axis=1)).all():
+        raise InputError(
+            f"The model's arithmetic overflows in row {first_row + finite.argmin() + 1:,} of the "
+            "data. Look there for a number far beyond those that it was trained on."
+        )
 
 
 def input_features(features: Sequence[Feature], encoding: Encoding) -> list[Feature]:
@@ -83,8 +107,7 @@ def input_features(features: Sequence[Feature], encoding: Encoding) -> list[Feat
     flags = []
     for term in encoding.indicators:
         feature = features[term.feature]
-        is_level = term.level is not None and feature.levels is not None
-        state = feature.levels[term.level] if is_level else "blank"  # type: ignore[index]
+        state = "blank" if term.level is None else (feature.levels or ())[term.level]
         flags.append(Feature(f"{feature.name} = {state}", feature.column, ("no", "yes"), True))
     numbers = [Feature(name, name) for name in scaled]
     return [*(features[position] for position in encoding.passed), *numbers, *flags]

@@ -46,7 +46,7 @@ class Scoring:
 
     def _scored(self, batch: Dataset) -> pl.DataFrame:
         model = self._model
-        outputs = model.outputs(batch.X)
+        outputs = model.outputs(batch.X, self.rows)
         decided = model.rule.decide(outputs) if model.rule else None
         columns = prediction_columns(model.schema.target, outputs, decided)
         if self._reasons:

@@ -7,12 +7,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-import foldwise
+from foldwise.linear.additive import AdditiveLogisticRegression
+from foldwise.linear.logistic import LogisticRegression
+from foldwise.linear.regression import LinearRegression
+from foldwise.linear.svc import LinearSVC
 from foldwise.metrics.registry import Task
 from foldwise.model.forms import Affine, Form
+from foldwise.neighbors.estimator import KNeighborsClassifier
 from foldwise.study import storing
 from foldwise.study.preparation import Style
 from foldwise.study.problem import Problem
+from foldwise.svm.estimator import SVC
+from foldwise.tree.cart import DecisionTreeClassifier, DecisionTreeRegressor
 
 # Each parameter's values, simplest first. The first parameter is the validation curve's axis.
 Grid: TypeAlias = dict[str, Sequence[Any]]
@@ -51,8 +57,26 @@ def _nominal(problem: Problem) -> list[int] | None:
 
 
 def _tree(problem: Problem) -> Any:
-    kind = "DecisionTreeClassifier" if problem.n_classes else "DecisionTreeRegressor"
-    return getattr(foldwise, kind)(categorical_features=_nominal(problem))
+    kind = DecisionTreeClassifier if problem.n_classes else DecisionTreeRegressor
+    return kind(categorical_features=_nominal(problem))
+
+
+def _optimal_tree(problem: Problem) -> Any:
+    from foldwise.tree.optimal.estimator import OptimalTreeClassifier
+
+    return OptimalTreeClassifier(categorical_features=_nominal(problem))
+
+
+def _oblique_tree(problem: Problem) -> Any:
+    from foldwise.tree.oblique.estimator import ObliqueTreeClassifier
+
+    return ObliqueTreeClassifier(categorical_features=_nominal(problem))
+
+
+def _c45(problem: Problem) -> Any:
+    from foldwise.tree.c45.estimator import C45Classifier
+
+    return C45Classifier(categorical_features=_nominal(problem))
 
 
 def _tree_grid(problem: Problem, rows: int) -> Grid:
@@ -75,7 +99,7 @@ def _oblique_grid(problem: Problem, rows: int) -> Grid:
 
 
 def _additive_grid(problem: Problem, rows: int) -> Grid:
-    axes = foldwise.AdditiveLogisticRegression()._search_axes(problem.X, problem.y)
+    axes = AdditiveLogisticRegression()._search_axes(problem.X, problem.y)
     return {
         name: sorted(axis.default, reverse=axis.simpler == "high")
         for name, axis in axes.items()
@@ -130,7 +154,7 @@ FAMILIES: dict[str, Family] = {
     for family in (
         Family(
             "optimal-tree",
-            lambda problem: foldwise.OptimalTreeClassifier(categorical_features=_nominal(problem)),
+            _optimal_tree,
             _fixed(max_depth=[1, 2, 3]),
             "native",
             storing.tree_form,
@@ -149,7 +173,7 @@ FAMILIES: dict[str, Family] = {
         ),
         Family(
             "c45",
-            lambda problem: foldwise.C45Classifier(categorical_features=_nominal(problem)),
+            _c45,
             _fixed(confidence=[0.01, 0.05, 0.15, 0.25, 0.5], min_samples_leaf=[25, 8, 2]),
             "native",
             storing.tree_form,
@@ -158,7 +182,7 @@ FAMILIES: dict[str, Family] = {
         ),
         Family(
             "oblique-tree",
-            lambda problem: foldwise.ObliqueTreeClassifier(categorical_features=_nominal(problem)),
+            _oblique_tree,
             _oblique_grid,
             "native",
             storing.tree_form,
@@ -168,7 +192,7 @@ FAMILIES: dict[str, Family] = {
         ),
         Family(
             "linear",
-            lambda problem: foldwise.LinearRegression(),
+            lambda problem: LinearRegression(),
             _fixed(alpha=[*_PENALTIES[:-1], 0]),
             "effects",
             storing.linear_form,
@@ -177,7 +201,7 @@ FAMILIES: dict[str, Family] = {
         ),
         Family(
             "logistic",
-            lambda problem: foldwise.LogisticRegression(),
+            lambda problem: LogisticRegression(),
             _fixed(alpha=_PENALTIES),
             "effects",
             storing.linear_form,
@@ -185,9 +209,7 @@ FAMILIES: dict[str, Family] = {
         ),
         Family(
             "additive",
-            lambda problem: foldwise.AdditiveLogisticRegression(
-                categorical_features=_nominal(problem)
-            ),
+            lambda problem: AdditiveLogisticRegression(categorical_features=_nominal(problem)),
             _additive_grid,
             "native",
             storing.additive_form,
@@ -196,7 +218,7 @@ FAMILIES: dict[str, Family] = {
         ),
         Family(
             "linear-svm",
-            lambda problem: foldwise.LinearSVC(),
+            lambda problem: LinearSVC(),
             _fixed(C=[0.0003, 0.003, 0.03, 0.3, 3]),
             "effects",
             storing.linear_form,
@@ -214,7 +236,7 @@ FAMILIES: dict[str, Family] = {
         ),
         Family(
             "knn",
-            lambda problem: foldwise.KNeighborsClassifier(),
+            lambda problem: KNeighborsClassifier(),
             _neighbors_grid,
             "distances",
             storing.neighbors_form,
@@ -224,7 +246,7 @@ FAMILIES: dict[str, Family] = {
         ),
         Family(
             "svm",
-            lambda problem: foldwise.SVC(),
+            lambda problem: SVC(),
             _kernel_grid,
             "distances",
             storing.kernel_form,

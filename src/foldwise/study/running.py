@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from foldwise.findings import Finding, finding
+from foldwise.messages import Language
 from foldwise.model.deployed import DeployedModel, Promise
 from foldwise.runtime.blas import serial_blas
 from foldwise.search.foreign import watch_convergence
@@ -20,6 +21,7 @@ from foldwise.study.families import FAMILIES
 from foldwise.study.figures import Figure, confusion, figures
 from foldwise.study.importance import importance_metric, permutation_importance
 from foldwise.study.leaderboard import Standing, leaderboard
+from foldwise.study.memory import check_fitting, check_reading
 from foldwise.study.model_checks import model_findings
 from foldwise.study.protocol import Assessment, assess
 from foldwise.study.recipes import Trained
@@ -44,6 +46,7 @@ class Outcome:
 def run_study(
     table: Any, test_table: Any, options: ReadOptions, roles: Roles, settings: Settings
 ) -> Outcome:
+    check_reading(table)
     tables = read_tables(table, test_table, options, roles, settings)
     with serial_blas(), watch_convergence():
         return _study(tables, settings)
@@ -52,6 +55,7 @@ def run_study(
 def _study(tables: Tables, settings: Settings) -> Outcome:
     problem, splitter, schema = tables.problem, tables.splitter, tables.schema
     plan, skipped = make_plan(settings, problem)
+    check_fitting(tables.source.name, schema, plan)
     assessment = assess(problem, splitter, plan, tables.test)
     selection, target = assessment.selection, schema.target
     test = figures(assessment.scored, settings.seed, assessment.level)
@@ -60,7 +64,7 @@ def _study(tables: Tables, settings: Settings) -> Outcome:
     trained = assessment.sittings[0].trained
     if assessment.kind != "test-table":
         trained = selection.chosen.train(plan, problem, np.arange(len(problem.y)))
-    model = _deployed(trained, tables, assessment, test, standings)
+    model = _deployed(trained, tables, assessment, test, standings, settings.lang)
     tree, effects = explanations(model, problem, splitter, plan, selection, settings.lang)
     findings = [
         *data_findings(problem, splitter, schema),
@@ -112,6 +116,7 @@ def _deployed(
     assessment: Assessment,
     test: dict[str, Figure],
     standings: list[Standing],
+    lang: Language,
 ) -> DeployedModel:
     family, selection = trained.family, assessment.selection
     assert family.form is not None
@@ -130,6 +135,7 @@ def _deployed(
             if np.isfinite([figure.value, figure.low, figure.high]).all()
         },
         exportable=next((name for name in ranked if FAMILIES[name].exportable), None),
+        lang=lang,
         rule=assessment.rule,
         schema=tables.schema,
         encoding=trained.encoding,
