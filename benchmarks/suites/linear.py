@@ -7,9 +7,10 @@ Each solver, ours included, is timed at the loosest tolerance that brings its ob
 import time
 import warnings
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
-from scipy import sparse, special
+from scipy import optimize, sparse, special
 from sklearn import linear_model
 from sklearn.model_selection import StratifiedKFold
 
@@ -72,10 +73,28 @@ def fit_glum(X, y, tol, l1_ratio=0.0):
     ).fit(X, y)
 
 
-def fit_intelex(solver, X, y, tol, l1_ratio=0.0):
-    from sklearnex.linear_model import LogisticRegression as Accelerated
+def fit_intelex(X, y, tol, l1_ratio=0.0):
+    """Its estimator cannot be built under scikit-learn 1.10, so this runs the engine inside it.
 
-    return Accelerated(solver=solver, tol=tol, l1_ratio=l1_ratio, max_iter=1000).fit(X, y)
+    That is oneDAL's loss under SciPy's L-BFGS, here without the estimator's checks of the input.
+    """
+    import daal4py
+
+    labels, start = y[:, None].astype(float), np.zeros(X.shape[1] + 1)
+    loss = daal4py.optimization_solver_logistic_loss(
+        len(y), interceptFlag=True, penaltyL2=0.5 / len(y), resultsToCompute="value|gradient"
+    )
+    loss.setup(X, labels, start[:, None])
+
+    def value_and_gradient(beta):
+        result = loss.compute(X, labels, beta[:, None])
+        return result.valueIdx[0, 0], result.gradientIdx.ravel().copy()
+
+    options = {"maxiter": 1000, "maxcor": 50, "gtol": tol, "ftol": 64 * np.finfo(float).eps}
+    beta = optimize.minimize(
+        value_and_gradient, start, method="L-BFGS-B", jac=True, options=options
+    ).x
+    return SimpleNamespace(coef_=beta[1:], intercept_=beta[0])
 
 
 def scikit_learn(solvers):
@@ -193,10 +212,7 @@ def measure(scale):
 
     X, y = correlated(rows(500_000), 50)
     peers = {
-        **{
-            f"scikit-learn-intelex {each}": partial(fit_intelex, each)
-            for each in ["lbfgs", "newton-cg"]
-        },
+        "scikit-learn-intelex engine": fit_intelex,
         **scikit_learn(SMOOTH_SOLVERS),
         "glum": fit_glum,
     }

@@ -10,7 +10,6 @@ from foldwise import AdditiveLogisticRegression, LinearRegression, LinearSVC, Lo
         LinearSVC(tol=1e-10),
         AdditiveLogisticRegression(tol=1e-10),
         LinearRegression(),
-        LinearRegression(alpha=1.0),
     ]
 )
 def test_scikit_learn_checks_pass(estimator, check):

@@ -8,6 +8,7 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse, special
+from sklearn.datasets import load_breast_cancer
 
 from foldwise import FoldwiseWarning, InputError, LogisticRegression
 from tests.linear.tables import classes
@@ -159,6 +160,12 @@ def test_firth_maximises_the_penalised_likelihood_under_complete_separation():
     assert_allclose(np.append(model.intercept_, model.coef_), best.x, atol=1e-5)
     doubled = LogisticRegression(firth=True).fit(np.column_stack([X, X]), y)
     assert_allclose(doubled.decision_function(np.column_stack([X, X])), design @ best.x, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("error")
+def test_firth_converges_on_separable_and_nearly_collinear_columns():
+    model = LogisticRegression(firth=True).fit(*load_breast_cancer(return_X_y=True))
+    assert np.isfinite(model.standard_errors_).all()
 
 
 def test_firth_refuses_more_than_two_classes():

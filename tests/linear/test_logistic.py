@@ -112,6 +112,13 @@ def test_stopping_short_is_reported():
         LogisticRegression(max_iter=1).fit(*classes())
 
 
+def test_a_column_whose_square_overflows_is_never_passed_off_as_fitted():
+    X, y = classes()
+    with pytest.warns(ConvergenceWarning):
+        model = LogisticRegression().fit(sparse.csr_array(X * [1e200, 1, 1, 1, 1]), y)
+    assert np.isfinite(model.coef_).all()
+
+
 def test_a_warm_start_resumes_from_the_last_fit():
     model = LogisticRegression(warm_start=True).fit(*classes())
     assert model.n_iter_ > 2

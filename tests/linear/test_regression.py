@@ -175,3 +175,13 @@ def test_every_sentence_has_the_same_values_in_both_languages():
     for templates in section("linear").values():
         assert {"en", "zh"} <= templates.keys()
         assert len({frozenset(re.findall("{.*?}", each)) for each in templates.values()}) == 1
+
+
+def test_only_the_terms_that_others_can_stand_in_for_lose_their_errors():
+    X, y, _ = table(n_columns=2)
+    flag = X[:, 1] > 2
+    trapped = LinearRegression().fit(np.column_stack([X[:, 0], flag, ~flag]), y)
+    assert np.isnan(trapped.standard_errors_).tolist() == [True, False, True, True]
+    doubled = LinearRegression().fit(np.column_stack([X, 2 * X[:, 1]]), y)
+    assert_allclose(doubled.standard_errors_[:2], LinearRegression().fit(X, y).standard_errors_[:2])
+    assert doubled.summary().notes[0].values["columns"] == '"x1" and "x2"'

@@ -40,12 +40,14 @@ def fit_firth(problem: Problem, tol: float, max_iter: int) -> Solution:
         whitened = np.linalg.solve(root @ hessian @ root.T, -gradient)
         step = (whitened @ root)[None]
         # In standard errors. These steps converge only linearly, hence the margin.
-        if np.linalg.norm(whitened) <= max(tol / 100, 1e-11):
+        length = np.linalg.norm(whitened)
+        if length <= max(tol / 100, 1e-9):
             return Solution(point.coefficients + step, iteration + 1, True)
         for halvings in range(30):
             trial = problem.at(point.coefficients + step / 2**halvings)
             trial_objective, trial_root = assess(trial)
-            if trial_objective <= objective + 1e-13 * abs(objective):
+            # The gain from a very short step is lost in the determinant's rounding.
+            if trial_objective <= objective + 1e-13 * abs(objective) or length < 1e-4:
                 point, objective, root = trial, trial_objective, trial_root
                 break
         else:

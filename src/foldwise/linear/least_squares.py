@@ -87,7 +87,14 @@ class Factorised:
     def root(self) -> Floats:
         """(rank, columns): `rootᵀ root` inverts XᵀWX, and `root · x` whitens a centred row."""
         _, values, right = self._decomposition
-        return right / values[:, None] / self.lengths
+        return right * self.varies / values[:, None] / self.lengths
+
+    @property
+    def intercept_is_aliased(self) -> bool:
+        """Whether the columns can stand in for it, as a full set of indicators does."""
+        right, means = self._decomposition[2], self.means * self.varies / self.lengths
+        means = means * self.aliased
+        return bool(np.linalg.norm(means - means @ right.T @ right) > 1e-6 * np.linalg.norm(means))
 
     @cached_property
     def _ridge_decomposition(self) -> tuple[Floats, Floats, Floats]:
@@ -102,7 +109,7 @@ class Factorised:
         n_columns = self.R.shape[1]
         if self.rank == n_columns:
             return linalg.solve_triangular(self.R[:n_columns], self.rotated[:n_columns]).T
-        slopes = self.rotated.T @ self._decomposition[0] @ self.root * self.varies
+        slopes = self.rotated.T @ self._decomposition[0] @ self.root
         # Only the aliased columns have a choice, and leaving out the rest spares their digits.
         if (free := self.aliased & self.varies).any():
             spanned = linalg.svd(self._decomposition[2][:, free], full_matrices=False)

@@ -62,7 +62,8 @@ class Newton:
         if isinstance(self._steps, FactoredSteps) != (penalty.l1 is None) or not self._patience:
             self._steps = None
         last_gain, n_iter = np.inf, 0
-        while n_iter < max_iter:
+        # A column whose square overflows would seem to need no step at all.
+        while n_iter < max_iter and np.abs(point.gradient).max() < 1e150:
             objective = point.loss + penalty.value(point.coefficients)
             exact = self._steps is None and self._sample is None
             step, gain = self._step(point, penalty, objective)

@@ -36,7 +36,7 @@ class RegressionFacts:
     residual_df: int
     residual_norm: float
     errors: Floats  # (width,), with any intercept first. NaN where they mean nothing.
-    aliased: Mask  # (columns,)
+    aliased: Mask  # (width,)
     statistics: dict[str, float | None]
 
 
@@ -59,6 +59,7 @@ def regression_facts(
     residual_norm = factors.residual_norms(slopes)[0]
     total_norm = factors.residual_norms(np.zeros_like(slopes))[0]
     errors = np.full(factors.intercept + X.shape[1], np.nan)
+    aliased = np.append(factors.intercept_is_aliased, factors.aliased)[not factors.intercept :]
     residual_df = 0 if alpha else n_rows - factors.rank - factors.intercept
     with np.errstate(all="ignore"):
         unexplained = (residual_norm / total_norm) ** 2
@@ -71,7 +72,7 @@ def regression_facts(
             else:
                 errors = _robust_errors(X, y, weights, factors, slopes[0], robust)
                 errors *= math.sqrt(n_rows / residual_df) if robust == "HC1" else 1
-            errors[factors.intercept :][factors.aliased] = np.nan
+            errors[aliased] = np.nan
             log_weights = 0.0 if weights is None else np.log(weights[weights > 0]).sum()
             deviance = n_rows * (np.log(2 * np.pi / n_rows) + 2 * np.log(residual_norm) + 1)
             deviance -= log_weights
@@ -93,7 +94,7 @@ def regression_facts(
         residual_df=residual_df,
         residual_norm=float(residual_norm),
         errors=errors,
-        aliased=np.zeros(X.shape[1], dtype=bool) if alpha else factors.aliased,
+        aliased=aliased & (alpha == 0),
         statistics={name: finite(value) for name, value in statistics.items()},
     )
 
@@ -137,7 +138,7 @@ def regression_notes(facts: RegressionFacts, terms: Sequence[Term]) -> list[Find
     elif facts.residual_df <= 0:
         notes.append(finding("linear.saturated", "warning"))
     if facts.aliased.any():
-        notes.append(aliased_note(terms, facts.aliased))
+        notes.append(aliased_note([INTERCEPT] * facts.intercept + [*terms], facts.aliased))
     if facts.binary_outcome:
         notes.append(finding("linear.binary-outcome", "warning"))
     return notes
