@@ -1,0 +1,343 @@
+"""What differs between the databases: literals, types, patterns and limits."""
+
+import math
+import re
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import reduce
+from typing import ClassVar
+
+import sqlglot
+from sqlglot import exp
+
+from foldwise.export.sql.syntax import (
+    Sql,
+    add,
+    all_of,
+    among,
+    any_of,
+    bracketed,
+    call,
+    case,
+    cast,
+    compare,
+    multiply,
+    negated,
+    numeral,
+    remainder,
+    subtract,
+    when,
+)
+
+_MOST_ARGUMENTS = 100
+_LARGEST = sys.float_info.max
+_PLAIN_NUMBER = "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]{1,4})?$"
+_GROUPED_NUMBER = (
+    "^[+-]?([1-9][0-9]{0,2}(,[0-9]{3})+|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3})([.e][^,]*)?$"
+)
+
+
+class Dialect(ABC):
+    """The defaults suit a database that has regular expressions."""
+
+    name: ClassVar[str]  # Both ours and SQLGlot's.
+    title: ClassVar[str]
+    most_columns: ClassVar[int]
+    integer_type: ClassVar[str] = "INTEGER"
+    text_type: ClassVar[str] = "TEXT"
+    has_translate: ClassVar[bool] = False
+    extremes: ClassVar[tuple[str, str]] = ("LEAST", "GREATEST")
+
+    def number(self, value: float) -> Sql:
+        """This very float. Without an exponent it would be read as a decimal."""
+        digits = repr(float(value))
+        return numeral(digits if "e" in digits else f"{digits.removesuffix('.0')}e0")
+
+    def string(self, text: str) -> Sql:
+        """Whether a backslash escapes depends on a server's settings, so none is written."""
+        is_plain = text.isprintable() and "\\" not in text
+        return exp.Literal.string(text) if is_plain else self._coded(text)
+
+    def divide(self, left: Sql, right: Sql) -> Sql:
+        """The database's own division, for floats."""
+        native = sqlglot.Dialect.get_or_raise(self.name)
+        flags = {"typed": native.TYPED_DIVISION, "safe": native.SAFE_DIVISION}
+        return exp.Div(this=bracketed(left), expression=bracketed(right), **flags)
+
+    def least(self, *values: Sql) -> Sql:
+        return _extreme(self.extremes[0], values)
+
+    def greatest(self, *values: Sql) -> Sql:
+        return _extreme(self.extremes[1], values)
+
+    def text(self, cell: Sql) -> Sql:
+        """A cell of any type as text that compares character by character."""
+        return cast(cell, self.text_type)
+
+    def join(self, *texts: Sql) -> Sql:
+        return reduce(lambda left, right: exp.DPipe(this=left, expression=right), texts)
+
+    def length(self, text: Sql) -> Sql:
+        return call("LENGTH", text)
+
+    def position(self, text: Sql, part: str) -> Sql:
+        return call("INSTR", text, self.string(part))
+
+    def trim(self, text: Sql, characters: str) -> Sql:
+        return call("TRIM", text, self.string(characters))
+
+    def trim_end(self, text: Sql, character: str) -> Sql:
+        return call("RTRIM", text, self.string(character))
+
+    def fits(self, text: Sql, glob: str) -> Sql:
+        """Whether the whole text fits a pattern of `*`, `?`, `[a-z]` and `[^a-z]`."""
+        wild = {"*": ".*", "?": "."}
+        parts = re.findall(r"\[.+?\]|.", glob)
+        body = "".join(wild.get(p, f"[{p}]" if p in ".+()$|{}" else p) for p in parts)
+        return self._matches(text, f"^{body}$".removeprefix("^.*").removesuffix(".*$"))
+
+    def is_well_grouped(self, text: Sql) -> Sql:
+        """Whether the commas of a number stand as in 1,234,567 or 12,34,567."""
+        return self._matches(text, _GROUPED_NUMBER)
+
+    def read_number(self, text: Sql) -> Sql:
+        """A text such as -1.5e3 as the nearest float, and any other as NULL."""
+        return when(self._matches(text, _PLAIN_NUMBER), self.double(text))
+
+    def double(self, value: Sql) -> Sql:
+        """A cell that holds a number, or a text that is one, as a float."""
+        return cast(value, "DOUBLE")
+
+    def is_finite(self, number: Sql) -> Sql:
+        return compare(call("ABS", number), "<=", self.number(_LARGEST))
+
+    def weekday(self, year: Sql, month: Sql, day: Sql) -> Sql:
+        """From 0 for Monday."""
+        date = call("MAKE_DATE", year, month, day)
+        return subtract(call("DATE_PART", self.string("isodow"), date), 1)
+
+    def fence(self, select: exp.Select) -> None:
+        """Keep the planner from pasting a step's formulas into each place that uses them."""
+        select.set("offset", exp.Offset(expression=numeral("0")))
+
+    def name_fault(self, name: str, is_output: bool) -> str | None:
+        """Why the database cannot have a column of this name, if it cannot."""
+        return "names cannot hold a NUL character" if "\0" in name else None
+
+    def name_key(self, name: str) -> bytes:
+        """Names with the same key are one column to the database."""
+        return name.encode().lower()
+
+    def _matches(self, text: Sql, pattern: str) -> Sql:
+        return exp.RegexpLike(this=text, expression=self.string(pattern))
+
+    @abstractmethod
+    def holds_number(self, cell: Sql) -> Sql:
+        """Whether the cell's type is numeric."""
+
+    @abstractmethod
+    def _coded(self, text: str) -> Sql:
+        """A text written by its characters' codes."""
+
+
+def _extreme(function: str, values: Sequence[Sql]) -> Sql:
+    if len(values) > _MOST_ARGUMENTS:
+        values = [_extreme(function, values[1::2]), _extreme(function, values[::2])]
+    return call(function, *values)
+
+
+class SQLite(Dialect):
+    name, title, most_columns = "sqlite", "SQLite", 2000
+    extremes = ("MIN", "MAX")
+
+    def number(self, value: float) -> Sql:
+        # SQLite rounds twice as it reads, and so can miss a float that the text is not close to.
+        if value and not 1e-200 < abs(value) < 1e200:
+            power = 2.0 ** (600 if abs(value) > 1 else -600)
+            return bracketed(multiply(self.number(value / power), self.number(power)))
+        digits = repr(float(value))
+        is_close = abs(Fraction(digits) - Fraction(value)) <= 0.45 * math.ulp(value)
+        return numeral(digits if is_close else f"{value:#.18g}")
+
+    def holds_number(self, cell: Sql) -> Sql:
+        return among(call("TYPEOF", cell), [self.string("integer"), self.string("real")])
+
+    def fits(self, text: Sql, glob: str) -> Sql:
+        return exp.Glob(this=bracketed(text), expression=self.string(glob))
+
+    def is_well_grouped(self, text: Sql) -> Sql:
+        def lacks(glob: str) -> Sql:
+            return negated(self.fits(self.join(text, self.string(".")), glob.replace("9", "[0-9]")))
+
+        faults = ("*[.e]*,*", "*9999,*", "*,9999*", "*,[^,].*", "*,?[,e]*", "*,[,.e]*")
+        indian = all_of(lacks("*999,*"), lacks("*,99[.e]*"))
+        return all_of(
+            self.fits(call("LTRIM", text, self.string("+-")), "[1-9]*"),
+            *map(lacks, faults),
+            any_of(lacks("*,99[,.e]*"), indian),
+        )
+
+    def read_number(self, text: Sql) -> Sql:
+        # The comparison converts the text only if all of it is a number.
+        is_number = compare(cast(text, "NUMERIC"), "=", text)
+        # Up to 15 digits and a power of ten are both exact, so their ratio is the nearest float.
+        is_short = all_of(compare(self.length(text), "<=", 16), self.fits(text, "*.*"))
+        is_short = all_of(is_short, negated(self.fits(text, "*e*")))
+        digits = self.double(call("REPLACE", text, self.string("."), self.string("")))
+        places = bracketed(subtract(self.length(text), self.position(text, ".")))
+        ratio = self.divide(digits, self.double(self.join(self.string("1e"), places)))
+        return case([(all_of(is_number, is_short), ratio), (is_number, self.double(text))])
+
+    def double(self, value: Sql) -> Sql:
+        return cast(value, "REAL")
+
+    def is_finite(self, number: Sql) -> Sql:
+        return compare(call("ABS", number), "<", numeral("9e999"))
+
+    def weekday(self, year: Sql, month: Sql, day: Sql) -> Sql:
+        date = call("PRINTF", self.string("%04d-%02d-%02d"), year, month, day)
+        return remainder(add(call("STRFTIME", self.string("%w"), date), 6), 7)
+
+    def fence(self, select: exp.Select) -> None:
+        select.set("limit", exp.Limit(expression=numeral("-1")))
+        super().fence(select)
+
+    def _coded(self, text: str) -> Sql:
+        starts = range(0, len(text), _MOST_ARGUMENTS)
+        return self.join(*(call("CHAR", *map(ord, text[s : s + _MOST_ARGUMENTS])) for s in starts))
+
+
+class DuckDB(Dialect):
+    name, title, most_columns = "duckdb", "DuckDB", 20_000
+    has_translate = True
+
+    def holds_number(self, cell: Sql) -> Sql:
+        return self._matches(call("TYPEOF", cell), "^([A-Z]*INT(EGER)?$|DOUBLE|FLOAT|DECIMAL)")
+
+    def double(self, value: Sql) -> Sql:
+        # By way of its text, a FLOAT's 0.1 stays 0.1, and a DECIMAL gives the nearest float.
+        return cast(self.text(value), "DOUBLE")
+
+    def fence(self, select: exp.Select) -> None:
+        """DuckDB computes each step's values once as it is."""
+
+    def _coded(self, text: str) -> Sql:
+        return call("DECODE", call("UNHEX", self.string(text.encode().hex())))
+
+
+class PostgreSQL(Dialect):
+    name, title, most_columns = "postgres", "PostgreSQL", 1600
+    has_translate = True
+    _NAME_BYTES = 63
+
+    def number(self, value: float) -> Sql:
+        return cast(numeral(repr(float(value))), "FLOAT8")
+
+    def text(self, cell: Sql) -> Sql:
+        return exp.Collate(this=super().text(cell), expression=exp.to_identifier("C", quoted=True))
+
+    def holds_number(self, cell: Sql) -> Sql:
+        types = ("smallint", "integer", "bigint", "real", "double precision", "numeric")
+        return among(call("PG_TYPEOF", cell), [cast(self.string(t), "REGTYPE") for t in types])
+
+    def position(self, text: Sql, part: str) -> Sql:
+        return call("STRPOS", text, self.string(part))
+
+    def trim(self, text: Sql, characters: str) -> Sql:
+        return call("BTRIM", text, self.string(characters))
+
+    def read_number(self, text: Sql) -> Sql:
+        # A cast beyond the range of a float would stop the query.
+        size = call("ABS", cast(text, "NUMERIC"))
+        return case(
+            [
+                (negated(self._matches(text, _PLAIN_NUMBER)), exp.Null()),
+                (compare(size, "<", numeral("3e-324")), 0),
+                (compare(size, "<=", numeral(repr(_LARGEST))), cast(text, "FLOAT8")),
+            ]
+        )
+
+    def double(self, value: Sql) -> Sql:
+        # Only a cast through text is accepted for a column of any type.
+        return cast(cast(value, "TEXT"), "FLOAT8")
+
+    def name_fault(self, name: str, is_output: bool) -> str | None:
+        if is_output and len(name.encode()) > self._NAME_BYTES:
+            return f"names are cut to {self._NAME_BYTES} bytes"
+        return super().name_fault(name, is_output)
+
+    def name_key(self, name: str) -> bytes:
+        return name.encode()[: self._NAME_BYTES].decode(errors="ignore").encode()
+
+    def _coded(self, text: str) -> Sql:
+        # No text in PostgreSQL can hold NUL, so its stand-in has nothing to match.
+        codes = (ord(character) or 0xFFFF for character in text)
+        written = (f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}" for code in codes)
+        return exp.Var(this=f"E'{''.join(written)}'")
+
+
+class MySQL(Dialect):
+    name, title, most_columns = "mysql", "MySQL", 1000
+    integer_type = "SIGNED"
+    text_type = "CHAR CHARACTER SET utf8mb4"
+
+    def string(self, text: str) -> Sql:
+        literal = super().string(text)
+        if isinstance(literal, exp.Literal) and not text.isascii():
+            return exp.Introducer(this="_utf8mb4", expression=literal)
+        return literal
+
+    def text(self, cell: Sql) -> Sql:
+        # The usual collations take "e" and "é" for the same letter.
+        return exp.Collate(this=super().text(cell), expression=exp.Var(this="utf8mb4_bin"))
+
+    def holds_number(self, cell: Sql) -> Sql:
+        is_not_text = compare(call("CHARSET", cell), "=", self.string("binary"))
+        return all_of(is_not_text, self._matches(self.text(cell), _PLAIN_NUMBER))
+
+    def join(self, *texts: Sql) -> Sql:
+        return call("CONCAT", *texts)
+
+    def length(self, text: Sql) -> Sql:
+        return call("CHAR_LENGTH", text)
+
+    def trim(self, text: Sql, characters: str) -> Sql:
+        pattern = self.string(f"^[{characters}]+|[{characters}]+$")
+        return call("REGEXP_REPLACE", text, pattern, self.string(""))
+
+    def trim_end(self, text: Sql, character: str) -> Sql:
+        return exp.Trim(this=text, expression=self.string(character), position="TRAILING")
+
+    def is_finite(self, number: Sql) -> Sql:
+        # A cast that overflows gives the largest float.
+        return compare(call("ABS", number), "<", self.number(_LARGEST))
+
+    def weekday(self, year: Sql, month: Sql, day: Sql) -> Sql:
+        dash = self.string("-")
+        return call("WEEKDAY", self.join(year, dash, month, dash, day))
+
+    def fence(self, select: exp.Select) -> None:
+        select.set("limit", exp.Limit(expression=numeral(str(2**64 - 1))))
+
+    def name_fault(self, name: str, is_output: bool) -> str | None:
+        most = 255 if is_output else 64
+        if len(name.encode() if is_output else name) > most:
+            return f"names have at most {most} {'bytes' if is_output else 'characters'}"
+        if max(name, default="") > "\uffff":
+            return "names cannot hold emoji or other characters beyond U+FFFF"
+        return super().name_fault(name, is_output)
+
+    def name_key(self, name: str) -> bytes:
+        return name.lower().encode()
+
+    def _matches(self, text: Sql, pattern: str) -> Sql:
+        # MariaDB has no REGEXP_LIKE.
+        return compare(call("REGEXP_INSTR", text, self.string(pattern)), ">", 0)
+
+    def _coded(self, text: str) -> Sql:
+        return exp.Introducer(this="_utf8mb4", expression=exp.HexString(this=text.encode().hex()))
+
+
+DIALECTS = {dialect.name: dialect for dialect in (SQLite(), DuckDB(), PostgreSQL(), MySQL())}

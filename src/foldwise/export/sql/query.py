@@ -1,0 +1,132 @@
+"""Lays named values out as a chain of steps, each of which selects from the one before.
+
+A value is computed once, in the first step that has what it needs, and is carried as far as it is
+used. That keeps every formula shallow, and leaves out whatever the result does not depend on.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from foldwise.errors import InputError, listing
+from foldwise.export.sql.dialects import Dialect
+from foldwise.export.sql.syntax import Sql, add, call
+
+_MOST_STEPS = 60  # MariaDB takes 64 tables in a WITH clause.
+_TERMS_PER_STEP = 200  # A sum is as deep as it is long, and the depth of a formula is limited.
+_REPLACEMENTS_PER_STEP = 10  # SQLite's parser has room for about 25 nested calls.
+_SOURCE = "source"
+
+
+@dataclass(frozen=True)
+class _Value:
+    formula: Sql
+    step: int
+    needs: frozenset[str]
+
+
+class Query:
+    """Collects the values of one query over `table`, a name in one to three parts."""
+
+    def __init__(self, dialect: Dialect, table: Sequence[str]) -> None:
+        self.dialect, self._table = dialect, table
+        self._values: dict[str, _Value] = {}
+        self._source_names: dict[bytes, str] = {}
+
+    def cell(self, name: str) -> Sql:
+        """A column of the table. A formula that uses one cannot also use a defined value."""
+        self._check_name(name, is_output=False)
+        other = self._source_names.setdefault(self.dialect.name_key(name), name)
+        if other != name:
+            raise InputError(
+                f"{self.dialect.title} cannot tell the columns {listing([other, name])} apart. "
+                "Rename one, and fit again."
+            )
+        # Without its table, SQLite would take an absent column's name for a text.
+        return exp.column(name, _SOURCE, quoted=True)
+
+    def define(self, hint: str, formula: Sql) -> Sql:
+        """Name a value. Its number keeps the name apart from all others."""
+        if isinstance(formula, exp.Column) and not formula.table:
+            return formula
+        words = re.sub(r"[\W\U00010000-\U0010ffff]+", "_", hint).encode()
+        name = f"{words[-40:].decode(errors='ignore')}_{len(self._values) + 1}"
+        needs = _names_in(formula)
+        step = 1 + max((self._values[each].step for each in needs), default=0)
+        self._values[name] = _Value(formula, step, needs)
+        return exp.column(name, quoted=True)
+
+    def total(self, hint: str, terms: Sequence[Sql]) -> Sql:
+        """Name the sum of at least one term, added from left to right."""
+        so_far: list[Sql] = []
+        for start in range(0, len(terms), _TERMS_PER_STEP):
+            so_far = [self.define(hint, add(*so_far, *terms[start : start + _TERMS_PER_STEP]))]
+        return so_far[0]
+
+    def replaced(self, hint: str, text: Sql, changes: Mapping[str, str]) -> Sql:
+        """The text with each key changed to its value. No value may hold a key."""
+        string = self.dialect.string
+        if self.dialect.has_translate and len(changes) > 2 and set(map(len, changes)) == {1}:
+            olds = sorted(changes, key=lambda old: not changes[old])
+            news = "".join(changes[old] for old in olds)
+            return call("TRANSLATE", text, string("".join(olds)), string(news))
+        for count, (old, new) in enumerate(changes.items(), start=1):
+            text = call("REPLACE", text, string(old), string(new))
+            if count % _REPLACEMENTS_PER_STEP == 0:
+                text = self.define(hint, text)
+        return text
+
+    def sql(self, outputs: Mapping[str, Sql]) -> str:
+        """The query that returns these columns, which may use defined values only."""
+        for name in outputs:
+            self._check_name(name, is_output=True)
+        wanted = frozenset().union(*map(_names_in, outputs.values()))
+        count = max(self._values[name].step for name in wanted)
+        self._check_size(count, _MOST_STEPS, "steps")
+        self._check_size(len(outputs), self.dialect.most_columns, "columns")
+        prefix = "stage" if self._table[-1].lower().startswith("step") else "step"
+        tables = [
+            exp.table_(*self._table[::-1], quoted=True, alias=exp.to_identifier(_SOURCE, True)),
+            *(exp.table_(f"{prefix}_{number}") for number in range(1, count + 1)),
+        ]
+        order = {name: position for position, name in enumerate(self._values)}
+        steps = []
+        for number in range(count, 0, -1):
+            self._check_size(len(wanted), self.dialect.most_columns, "values side by side")
+            new = {name: self._values[name] for name in wanted if self._values[name].step == number}
+            columns = [
+                _named(name, new[name].formula) if name in new else exp.column(name, quoted=True)
+                for name in sorted(wanted, key=order.__getitem__)
+            ]
+            select = exp.Select(expressions=columns or [exp.Star()])
+            self.dialect.fence(select.from_(tables[number - 1], copy=False))
+            steps.append(exp.CTE(this=select, alias=exp.TableAlias(this=tables[number].this)))
+            wanted = wanted.difference(new).union(*(value.needs for value in new.values()))
+        result = exp.Select(expressions=[_named(*output) for output in outputs.items()])
+        result.from_(tables[-1], copy=False).set("with_", exp.With(expressions=steps[::-1]))
+        return result.sql(self.dialect.name, pretty=True, max_text_width=200)
+
+    def _check_name(self, name: str, is_output: bool) -> None:
+        if fault := self.dialect.name_fault(name, is_output):
+            raise InputError(
+                f'{self.dialect.title} cannot have the column "{name}": its {fault}. '
+                "Rename the column or the class, and fit again."
+            )
+
+    def _check_size(self, size: int, most: int, things: str) -> None:
+        if size > most:
+            raise InputError(
+                f"This model is too large for one {self.dialect.title} query: it needs {size:,} "
+                f"{things}, and the limit is {most:,}. Fit a smaller model or use fewer columns, "
+                "or score with foldwise predict."
+            )
+
+
+def _names_in(formula: Sql) -> frozenset[str]:
+    return frozenset(column.name for column in formula.find_all(exp.Column) if not column.table)
+
+
+def _named(name: str, formula: Sql) -> Sql:
+    return exp.Alias(this=formula, alias=exp.to_identifier(name, quoted=True))

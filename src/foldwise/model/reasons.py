@@ -1,0 +1,138 @@
+"""Each row's strongest factors for the prediction that it got, in the table's own words."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from foldwise.arrays import Floats, Indices
+from foldwise.errors import InputError
+from foldwise.messages import Language, text
+from foldwise.model.contributions import contributions
+from foldwise.model.deployed import DeployedModel
+from foldwise.model.forms import AdditiveForm, LinearForm, TreeForm
+from foldwise.model.terms import Terms, median
+from foldwise.runtime.threads import map_threads
+from foldwise.table.schema import Column, Feature
+
+_MOST_REASONS = 100
+_BLOCK_CELLS = 1 << 18
+_ROUNDING = 1e-12  # A contribution this small beside the base and the others is only noise.
+
+
+def reason_columns(model: DeployedModel, X: Floats, outputs: Floats, count: int) -> list[pl.Series]:
+    """`reason_1` to `reason_<count>`, null where fewer columns speak for a row's prediction."""
+    columns = model.schema.columns
+    if count > max(_MOST_REASONS, len(columns)):
+        raise InputError(
+            f"--reasons is {count:,}, but a row has at most one reason for each of the model's "
+            f"columns. Ask for {len(columns):,} or fewer."
+        )
+    terms = Terms.of(model.schema, model.encoding)
+    step = max(_BLOCK_CELLS // max(len(terms.feature), X.shape[1]), 256)
+    blocks = [slice(start, start + step) for start in range(0, max(len(X), 1), step)]
+    found = map_threads(lambda at: _strongest(model, terms, X[at], outputs[at], count), blocks)
+    features, lows, highs = (np.concatenate(parts, axis=1) for parts in zip(*found, strict=True))
+
+    phrases = [pl.Series([None, text("export.no-reason", model.lang)], dtype=pl.String)]
+    places, n_phrases = np.zeros(features.shape, np.intp), len(phrases[0])
+    places[0] = 1
+    described = [(column, feature) for column in columns for feature in column.features]
+    for position in np.flatnonzero(np.bincount(features[features >= 0])):
+        cells = np.nonzero(features == position)
+        cases = pl.DataFrame(
+            {"x": X[cells[1], position], "low": lows[cells], "high": highs[cells]}, nan_to_null=True
+        )
+        phrases.append(cases.select(_phrase(model, position, *described[position])).to_series())
+        places[cells] = np.arange(n_phrases, n_phrases + len(cases))
+        n_phrases += len(cases)
+    everything = pl.concat(phrases, rechunk=True)
+    return [everything.gather(at).alias(f"reason_{rank}") for rank, at in enumerate(places, 1)]
+
+
+def toward_prediction(model: DeployedModel, outputs: Floats) -> Floats:
+    """(rows, scores): the mix of the model's scores that rises with each row's own class."""
+    if model.rule is None:
+        return np.ones((len(outputs), 1))
+    chosen = np.eye(model.n_outputs)[model.rule.decide(outputs)]
+    if not isinstance(model.form, LinearForm | AdditiveForm):
+        return chosen
+    if model.n_outputs == 2:
+        return chosen[:, 1:] - chosen[:, :1]
+    # Only differences between the classes' scores mean anything.
+    return chosen - (1 - chosen) / (model.n_outputs - 1)
+
+
+def _strongest(
+    model: DeployedModel, terms: Terms, X: Floats, outputs: Floats, count: int
+) -> tuple[Indices, Floats, Floats]:
+    """For each rank and row, a feature or -1, and the bounds that a tree found it within.
+
+    Columns are ranked. A date speaks through its strongest part.
+    """
+    found = contributions(model, terms, X, toward_prediction(model, outputs))
+    values = found.values
+    if model.rule is None:
+        values = values * np.where(values.sum(axis=1, keepdims=True) < 0, -1, 1)
+    sizes = np.array([len(column.features) for column in model.schema.columns])
+    starts, rows = sizes.cumsum() - sizes, np.arange(len(X))
+    strengths = np.add.reduceat(values, starts, axis=1) if sizes.max() > 1 else values.copy()
+    noise = _ROUNDING * (np.abs(found.base) + np.abs(values).sum(axis=1))
+    features, bounds = np.full((count, len(X)), -1), np.full((2, count, len(X)), np.inf)
+    for rank in range(min(count, len(sizes))):
+        column = strengths.argmax(axis=1)
+        feature = starts[column]
+        for part in range(1, sizes.max()):
+            other = starts[column] + np.minimum(part, sizes[column] - 1)
+            feature = np.where(values[rows, other] > values[rows, feature], other, feature)
+        features[rank] = np.where(strengths[rows, column] > noise, feature, -1)
+        strengths[rows, column] = -np.inf
+        if found.bounds is not None:
+            bounds[:, rank] = found.bounds[:, rows, feature]
+    return features, bounds[0], bounds[1]
+
+
+def _phrase(model: DeployedModel, position: int, column: Column, feature: Feature) -> pl.Expr:
+    """One feature's reason, from the columns `x`, `low` and `high`."""
+    x, lang, name = pl.col("x"), model.lang, feature.name
+    if feature.levels is not None:
+        words = [f"{name} = {level}" for level in feature.levels]
+        if column.pooled:
+            words[-1] = text("export.rare", lang, column=name)
+        phrase = pl.lit(pl.Series(words)).gather(x.cast(pl.Int64))
+    else:
+        sides = [
+            pl.when(bound.is_finite()).then(pl.lit(sign) + _amount(bound, column))
+            for sign, bound in (("> ", pl.col("low")), ("≤ ", pl.col("high")))
+        ]
+        note = pl.coalesce(
+            sides[0] + ", " + sides[1], *sides, _usual(model, position, column, lang)
+        )
+        phrase = pl.lit(f"{name} = ") + _amount(x, column) + (" (" + note + ")").fill_null("")
+    blank = "export.blank-or-unseen" if column.kind == "category" else "export.blank"
+    return phrase.fill_null(text(blank, lang, column=column.name))
+
+
+def _amount(number: pl.Expr, column: Column) -> pl.Expr:
+    """A number with all of its digits, and the column's percent sign, currency or unit."""
+    form, suffix = column.number, ""
+    if form and form.percent:
+        number, suffix = (number * 100).round_sig_figs(14), "%"
+    elif form and (form.unit or len(form.signs) == 1):
+        suffix = f" {form.unit or form.signs[0].upper()}"
+    return number.cast(pl.String).str.strip_suffix(".0") + suffix
+
+
+def _usual(model: DeployedModel, position: int, column: Column, lang: Language) -> pl.Expr:
+    """What the number is high or low against, where no threshold says so."""
+    word, value = "export.median", median(column)
+    spread = column.profile.quantiles[-2] - column.profile.quantiles[1] if column.profile else 0.0
+    if not isinstance(model.form, TreeForm | AdditiveForm):
+        for term in model.encoding.scaled:
+            if term.feature == position:
+                word, value, spread = "export.average", term.center, term.scale
+    if value is None:
+        return pl.lit(None, pl.String)
+    if 0 < spread < math.inf:
+        value = round(value, 2 - math.floor(math.log10(spread))) + 0.0
+    return pl.lit(f"{text(word, lang)} ") + _amount(pl.lit(value, pl.Float64), column)
