@@ -136,7 +136,7 @@ def _judge_numbers(tally: Tally, profile: NumberProfile) -> list[Finding]:
         quartiles = (profile.quantiles[SHARES.index(share)] for share in (0.25, 0.75))
         now = _span(*np.quantile(values, [0.25, 0.75], method="nearest"))
         return [tally.note("drift", "warning", now=now, before=_span(*quartiles))]
-    width, smallest = high - low, profile.sizes[0] if profile.sizes and low > 0 else 0
+    width, smallest = 3 * (high - low), profile.sizes[0] if profile.sizes and low > 0 else 0
     is_far = (values < low - width) | (values > high + width) | (np.abs(values) < smallest / 10)
     if is_far.any():
         count = round(is_far.mean() * (tally.rows - tally.blank - tally.unread))

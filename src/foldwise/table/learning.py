@@ -9,6 +9,7 @@ import polars as pl
 from foldwise.arrays import Array, Indices
 from foldwise.errors import InputError, listing
 from foldwise.findings import Finding, finding
+from foldwise.runtime.threads import map_threads
 from foldwise.table.cells import Cells
 from foldwise.table.conventions import Conventions, refuse_serious
 from foldwise.table.dataset import Dataset, feature_matrix
@@ -19,6 +20,8 @@ from foldwise.table.options import ReadOptions, Roles
 from foldwise.table.raw import RawTable
 from foldwise.table.schema import Schema, Target
 from foldwise.table.target import learn_target
+
+_THREADED_ROWS = 50_000
 
 
 def learn_table(
@@ -109,7 +112,9 @@ def type_columns(raw: RawTable, roles: Roles, table: OpenColumns) -> list[Typed]
     set_aside = {roles.target, roles.weight, *roles.ids, *roles.drop}
     set_aside |= {roles.group, roles.time} - set(roles.keep)
     typist = Typist(raw, roles, table.conventions)
-    typed = [typist.type(cells) for name, cells in table.cells.items() if name not in set_aside]
+    candidates = [cells for name, cells in table.cells.items() if name not in set_aside]
+    is_large = raw.frame.height >= _THREADED_ROWS
+    typed = map_threads(typist.type, candidates, n_jobs=None if is_large else 1)
     if len(typed) == 1 and typed[0].kind == "id" and roles.target is not None:
         # The only column beside the target is there to be used, even if it counts 1, 2, 3.
         cells = table.cells[typed[0].name]

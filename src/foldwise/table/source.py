@@ -123,7 +123,7 @@ def _telling_sample(source: Source, most_bytes: float) -> bytes:
     chunk += source.file.read(_SAMPLE_BYTES) + source.file.readline(_SAMPLE_BYTES)
     lines = b"".join(line + b"\n" for line in chunk.splitlines() if not line.isascii())
     # The library judges prose: it wants words between spaces, and more than a few of them.
-    words = re.sub(rb'[,;"]', b" , ", lines)
+    words = re.sub(rb'[,;"]', b" ,      ", lines)
     return words * (1 + 600 // max(len(words), 1))
 
 
