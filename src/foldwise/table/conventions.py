@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from foldwise.errors import InputError, listing
-from foldwise.findings import Finding, finding
+from foldwise.findings import Finding, Severity, finding
 from foldwise.table.cells import Cells, Parsed
 from foldwise.table.options import DateOrder, DecimalMark, ReadOptions
 from foldwise.table.schema import DateFormat, NumberFormat
@@ -59,7 +59,7 @@ class Conventions:
         if throughout and not self._mark and not known:
             return parsed, [finding("table.ambiguous-number", "serious", cells.name, **values)]
         value = f"{parsed.values[cells.first_row(text)]:.15g}"
-        severity = "info" if self._mark else "warning"
+        severity: Severity = "info" if self._mark else "warning"
         return parsed, [
             finding("table.assumed-decimal", severity, cells.name, value=value, **values)
         ]

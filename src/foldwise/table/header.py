@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_low
+from typing import Any
 
 from foldwise.errors import InputError, listing
 from foldwise.findings import Finding, finding
@@ -81,7 +82,7 @@ def find_header(rows: list[Row], table: str, line: int | None, schema: Schema | 
         return _headerless(rows, first, table, schema, findings)
     for row in rows[at + 1 : first]:
         text = excerpt(" ".join(row.filled))
-        values = {"line": row.line, "header": rows[at].line, "text": text}
+        values: dict[str, Any] = {"line": row.line, "header": rows[at].line, "text": text}
         findings.append(finding("table.subheader", "warning", **values))
     return _named(rows, at, first, table, findings)
 

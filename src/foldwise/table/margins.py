@@ -114,8 +114,7 @@ def _is_total(raw: RawTable, at: int, row: list[str]) -> bool:
         return "sum" in sums or (bool(sums) and set(sums) == {"above"})
     if filled[0] == 0 or at < 3:
         return False
-    sums = (_against_sum(raw, at, column) for column in filled)
-    return len(filled) >= 2 and all(each == "sum" for each in sums)
+    return len(filled) >= 2 and all(_against_sum(raw, at, column) == "sum" for column in filled)
 
 
 def _against_sum(raw: RawTable, at: int, column: int) -> str:

@@ -107,9 +107,10 @@ class Matcher:
 
     def _open(self, raw: RawTable, names: dict[str, str]) -> tuple[dict[str, Cells], Conventions]:
         schema = self._schema
-        exact = {each.name for each in (*schema.columns, schema.target) if each.exact}
+        exact = {column.name: column.exact for column in schema.columns}
+        exact[schema.target.name] = schema.target.exact
         cells = {
-            name: Cells(raw.frame[own].alias(name), self._missing, name in exact)
+            name: Cells(raw.frame[own].alias(name), self._missing, exact.get(name, False))
             for name, own in names.items()
         }
         valued = [cells[column.name] for column in schema.columns if column.kind != "category"]

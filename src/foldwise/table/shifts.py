@@ -37,8 +37,8 @@ def rescaling(profile: NumberProfile, values: Floats) -> float | None:
 
 
 def _gained_fractions(profile: NumberProfile, values: Floats, shift: float) -> bool:
-    fractions = np.count_nonzero(values != np.floor(values))
-    return profile.whole and shift < -math.log(3) and 2 * fractions > np.count_nonzero(values)
+    fractions, nonzero = int((values != np.floor(values)).sum()), int((values != 0).sum())
+    return profile.whole and shift < -math.log(3) and 2 * fractions > nonzero
 
 
 def _spills_over(profile: NumberProfile, old: Floats, sizes: Floats, shift: float) -> bool:
