@@ -97,7 +97,7 @@ class _Grower:
     def _open_children(
         self, first: int, count: int, entries: Array, start: int, stop: int
     ) -> list[tuple[int, Array, int, int]]:
-        """The children that may split, with their entries. The largest is first, to wait longest."""
+        """The impure children with their entries. The largest is first, to wait longest."""
         children = self.draft.nodes[first : first + count]
         impure = children["errors"].nonzero()[0].tolist()
         if not impure:

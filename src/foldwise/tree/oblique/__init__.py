@@ -1,0 +1,1 @@
+"""CART trees that may also split on a short weighted sum of columns."""

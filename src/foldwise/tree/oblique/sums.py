@@ -1,0 +1,49 @@
+"""A weighted sum of columns: its short forms, its values, and the order of rows by it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from foldwise.arrays import Floats, Indices
+
+_ROUNDING = 1e-14  # Of the size of the terms.
+
+
+class WeightedSum(NamedTuple):
+    """Columns in increasing order. The first has weight 1."""
+
+    columns: tuple[int, ...]
+    weights: tuple[float, ...]
+
+    def rounded(self, digits: int) -> "WeightedSum":
+        """With weights of this many significant digits."""
+        return self._replace(weights=tuple(float(f"{w:.{digits}g}") for w in self.weights))
+
+    def values(self, X: Floats, rows: Indices) -> Floats:
+        """The very sums that routing computes: NaN if a term is blank."""
+        return self._totals(X, rows)[0]
+
+    def ranking(self, X: Floats, rows: Indices) -> tuple[Indices, Indices] | None:
+        """The positions in `rows` by increasing sum, blanks last, and the ranks of the others.
+
+        Sums that differ by rounding alone, as 0.1 + 0.2 and 0.3 do, share a rank: a threshold
+        between them would mislead whoever works out a rule in decimals. None if a sum overflows.
+        """
+        sums, sizes = self._totals(X, rows)
+        if np.isinf(sizes).any() or not all(0 < abs(weight) < np.inf for weight in self.weights):
+            return None
+        blank = np.isnan(sums)
+        sums[blank] = np.inf  # NumPy sorts NaN slowly.
+        order = sums.argsort()
+        known = order[: len(order) - np.count_nonzero(blank)]
+        sums, sizes = sums[known], sizes[known]
+        rises = sums[1:] - sums[:-1] > _ROUNDING * np.maximum(sizes[1:], sizes[:-1])
+        return order, np.concatenate(([0], rises.cumsum()))[: len(known)]
+
+    def _totals(self, X: Floats, rows: Indices) -> tuple[Floats, Floats]:
+        sums, sizes = np.zeros((2, len(rows)))
+        for column, weight in zip(self.columns, self.weights, strict=True):
+            term = weight * X[rows, column]
+            sums += term
+            sizes += np.abs(term)
+        return sums, sizes
