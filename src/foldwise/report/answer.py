@@ -6,6 +6,7 @@ import numpy as np
 
 from foldwise.metrics.registry import auc_word
 from foldwise.report.classes import class_name
+from foldwise.report.effects import curve_points
 from foldwise.report.words import Words, clip, number, percent, probability
 from foldwise.study.effects import ColumnEffect
 from foldwise.study.importance import Importance
@@ -41,6 +42,7 @@ class Answer:
     tiles: list[Tile]
     caveats: str
     factors: list[Factor]
+    main_rule: str
 
 
 def answer(summary: Summary, t: Words) -> Answer:
@@ -75,9 +77,8 @@ def answer(summary: Summary, t: Words) -> Answer:
         t("weighted", column=clip(protocol.weight)) if protocol.weight else "",
     ]
     tiles = [_tile(summary, name, t) for name in shown]
-    return Answer(
-        title, result, t.paragraph(context), tiles, t.paragraph(caveats), _factors(summary, t)
-    )
+    reasons = _factors(summary, t), _main_rule(summary, t)
+    return Answer(title, result, t.paragraph(context), tiles, t.paragraph(caveats), *reasons)
 
 
 def cut_off_reason(summary: Summary, t: Words) -> str:
@@ -107,7 +108,7 @@ def _classes_result(summary: Summary, t: Words) -> str:
 
 def _number_result(summary: Summary, t: Words) -> str:
     error, explained = summary.test["mae"].value, summary.test["r2"].value
-    sentences = [] if error is None else [t("result-number", error=number(error, 3))]
+    sentences = [] if error is None else [t("result-number", error=t.amount("mae", error))]
     if explained is not None:
         sentences.append(t("explains" if explained > 0 else "explains-none", share=explained))
     return t.paragraph(sentences)
@@ -155,6 +156,23 @@ def _factors(summary: Summary, t: Words) -> list[Factor]:
     ]
 
 
+def _main_rule(summary: Summary, t: Words) -> str:
+    """Where the chosen model is a tree, the rule by which it flags the most rows."""
+    tree, positive = summary.tree, summary.positive_position
+    if tree is None or tree.model != summary.model or positive is None:
+        return ""
+    rule = next((rule for rule in tree.rules if rule.decision == positive), None)
+    if rule is None or not rule.conditions:
+        return ""
+    return t(
+        "main-rule",
+        conditions=clip(f" {t('and')} ".join(rule.conditions)),
+        rows=rule.rows,
+        share=percent(rule.rates[positive]),
+        positive=class_name(summary, positive),
+    )
+
+
 def _direction(effect: ColumnEffect, summary: Summary, t: Words) -> str:
     values = np.array([row[0] for row in effect.values])
     kind = "chance" if summary.classes else "number"
@@ -163,10 +181,14 @@ def _direction(effect: ColumnEffect, summary: Summary, t: Words) -> str:
             return ""
         high, low = (clip(effect.levels[at]) for at in (values.argmax(), values.argmin()))
         return t(f"{kind}-levels", high=high, low=low)
-    steps = values if effect.kind == "slope" else np.diff(values)
+    steps = values
+    if effect.kind == "curve":
+        x, scores = curve_points(summary, effect)
+        steps = np.diff(scores[:, 0])
     rise, fall = steps.clip(min=0).sum(), -steps.clip(max=0).sum()
     if not rise + fall:
         return ""
     if min(rise, fall) > _TOLERATED_REVERSAL * max(rise, fall):
-        return t("direction-curved")
+        high, low = (number(x[at], 3) for at in (scores.argmax(), scores.argmin()))
+        return t("chance-curved", high=high, low=low)
     return t(f"{kind}-{'rises' if rise > fall else 'falls'}")

@@ -14,8 +14,8 @@ from foldwise.study.charts import Density
 from foldwise.study.effects import ColumnEffect, Effects
 from foldwise.study.summary import Summary
 
-_MOST_CURVES = 12
-_MOST_LISTED = 20
+_MOST_CURVES = 18
+_MOST_LISTED = 30
 _MOST_LEVELS = 12
 _LARGEST_LOG_ODDS = 700.0  # Beyond it, the odds overflow.
 
@@ -79,36 +79,31 @@ def effect_size(value: float, is_odds: bool) -> str:
 
 def _shown_scores(summary: Summary, values: list[list[float]]) -> Floats:
     """(points, classes shown). Only differences between classes count, so they are centred."""
-    scores = np.array(values).reshape(len(values), _score_count(summary))
-    if scores.shape[1] == 1:
-        return scores
+    if len(summary.classes) <= 2:
+        return np.array(values).reshape(-1, 1)
+    scores = np.array(values).reshape(-1, len(summary.classes))
     shown = [swatch.position for swatch in swatches(summary)]
     return (scores - scores.mean(axis=1, keepdims=True))[:, shown]
 
 
-def _score_count(summary: Summary) -> int:
-    return len(summary.classes) if len(summary.classes) > 2 else 1
-
-
 def _curves(summary: Summary, effects: list[ColumnEffect], t: Words) -> Iterator[Curve]:
-    densities = [summary.charts.densities.get(effect.feature) for effect in effects]
-    lines = [_line(summary, *pair) for pair in zip(effects, densities, strict=True)]
+    lines = [curve_points(summary, effect) for effect in effects]
     # One scale for all, so that a weak column looks flat beside a strong one.
     low = min((scores.min() for _, scores in lines), default=0.0)
     high = max((scores.max() for _, scores in lines), default=0.0)
     colours = [swatch.colour for swatch in swatches(summary)]
-    for effect, density, (x, scores) in zip(effects, densities, lines, strict=True):
-        note = ""
+    for effect, (x, scores) in zip(effects, lines, strict=True):
+        note, density = "", summary.charts.densities.get(effect.feature)
         if effect.blank is not None and len(effect.blank) == 1:
             note = t("effect-of-blank", effect=effect_size(effect.blank[0], is_odds=True))
         plot = plots.effect_curve(x, scores, colours, (low, high), density, t)
         yield Curve(clip(effect.feature), plot, note)
 
 
-def _line(summary: Summary, effect: ColumnEffect, density: Density | None) -> tuple[Floats, Floats]:
-    """The curve's points over the range that the histogram covers."""
+def curve_points(summary: Summary, effect: ColumnEffect) -> tuple[Floats, Floats]:
+    """x (points,) and the scores (points, classes shown), over the range of the histogram."""
     knots, scores = np.array(effect.x), _shown_scores(summary, effect.values)
-    x = knots
+    x, density = knots, summary.charts.densities.get(effect.feature)
     if density is not None and density.edges:
         x = np.unique(knots.clip(density.edges[0], density.edges[-1]))
     return x, np.column_stack([np.interp(x, knots, column) for column in scores.T])

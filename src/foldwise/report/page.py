@@ -8,6 +8,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
+from foldwise.metrics.registry import METRICS
 from foldwise.report import plots
 from foldwise.report.answer import answer, cut_off_reason, is_clear
 from foldwise.report.bundle import chart_script
@@ -52,8 +53,9 @@ def notebook_html(summary: Summary) -> str:
 
 @cache
 def _template() -> jinja2.Template:
+    loader = jinja2.PackageLoader("foldwise.report")
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("foldwise.report"),
+        loader=loader,
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_inert,
@@ -73,7 +75,9 @@ def _template() -> jinja2.Template:
     environment.globals |= {
         "class_results": class_results,
         "cut_off_reason": cut_off_reason,
+        "metrics": METRICS,
         "plots": plots,
+        "verbatim": lambda name: Markup(loader.get_source(environment, name)[0]),
     }
     return environment.get_template("page.html")
 

@@ -15,7 +15,7 @@ import numpy as np
 from foldwise.arrays import Floats
 from foldwise.report.classes import BLUE, GREY, ORANGE
 from foldwise.report.cut_off import Slider
-from foldwise.report.words import Words, number
+from foldwise.report.words import Words
 from foldwise.study.charts import Density
 from foldwise.study.class_charts import ClassCurves
 from foldwise.study.leaderboard import ValidationCurve
@@ -26,7 +26,7 @@ Coloured: TypeAlias = Sequence[tuple[ClassCurves, str]]
 
 _MUTED = "#5b6672"
 _GUIDE = {"stroke": "#8994a0", "strokeDash": [4, 4], "strokeWidth": 1}
-_SHARE = {"scale": {"domain": [0, 1]}, "axis": {"format": ".0%", "tickCount": 5}}
+_SHARE = {"scale": {"domain": [0, 1]}, "axis": {"format": ".0%", "values": [0, 0.25, 0.5, 0.75, 1]}}
 _FREE = {"scale": {"zero": False}}
 _WIDEST_LOG_ODDS = 25.0
 _CONFIG = {
@@ -95,7 +95,7 @@ def cost_curve(slider: Slider, t: Words) -> Spec:
         for at, each in enumerate(slider.positions)
     ]
     dot = {"type": "circle", "color": ORANGE, "size": 110, "opacity": 1}
-    layers = [
+    layers: list[Spec] = [
         {"mark": {"type": "line", "color": BLUE}},
         {"mark": dot, "transform": [{"filter": "datum.at === position"}]},
     ]
@@ -136,7 +136,9 @@ def effect_curve(
         "scale": {"type": "log", "domain": [floor, math.exp(high)], "nice": False},
         "axis": {"values": _odds_ticks(low, high), "labelExpr": "'×' + format(datum.value, ',~r')"},
     }
-    across = {"scale": {"domain": ends, "nice": False, "zero": False}, "axis": {"grid": False}}
+    # The bars of whole numbers end at halves, which are no values of the column.
+    ticks = {"grid": False} | ({"tickMinStep": 1, "format": "d"} if _is_count(ends) else {})
+    across = {"scale": {"domain": ends, "nice": False, "zero": False}, "axis": ticks}
     return _chart(layers, _axis("x", None, **across), _axis("y", t("axis-odds"), **odds))
 
 
@@ -192,7 +194,11 @@ def error_histogram(residuals: Residuals, t: Words) -> Spec:
 
 
 def parameter_value(value: Any) -> str:
-    return number(value, 6) if isinstance(value, float) else str(value)
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _is_count(ends: Sequence[float]) -> bool:
+    return all(end % 1 == 0.5 and abs(end) < 10_000 for end in ends)
 
 
 def _odds_ticks(low: float, high: float) -> list[float]:

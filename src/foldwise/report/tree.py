@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from foldwise.report.classes import Swatch, class_name, swatches
+from foldwise.report.classes import class_name, swatches
 from foldwise.report.words import Words, clip, number, percent
 from foldwise.study.summary import Summary
 from foldwise.study.tree_view import NodeView, RuleView, TreeView
@@ -20,7 +20,7 @@ class Outcome:
     bar: list[tuple[str, float]]  # Colours and their shares of the width.
     observed: str
     estimate: str
-    decision: str  # A class's name, or empty for a number or a flag.
+    decision: str  # Empty for a number, and for a flag, which the slider may change.
     colour: str | None
     chance: float | None  # Of the positive class of two, for the slider to compare.
     flagged: bool
@@ -66,8 +66,8 @@ def drawn_tree(summary: Summary, tree: TreeView, t: Words) -> tuple[Node, list[R
 class _Outcomes:
     def __init__(self, summary: Summary, tree: TreeView, t: Words) -> None:
         self._summary, self._t = summary, t
-        self._swatches: list[Swatch] = swatches(summary)
-        means = [view.rates[0] for view in (*tree.nodes, *tree.rules)]
+        self._swatches = swatches(summary)
+        means = [node.rates[0] for node in tree.nodes] + [rule.rates[0] for rule in tree.rules]
         self._lowest, self._span = min(means), max(means) - min(means)
 
     def __call__(self, view: NodeView | RuleView) -> Outcome:
@@ -86,4 +86,13 @@ class _Outcomes:
             flagged = view.decision == about
             return Outcome(view.rows, bar, observed, percent(chance), "", None, chance, flagged)
         colour = next((each.colour for each in self._swatches if each.position == about), None)
-        return Outcome(view.rows, bar, observed, percent(chance), name, colour, None, False)
+        return Outcome(
+            view.rows,
+            bar,
+            observed,
+            percent(chance),
+            t("action-class", name=name),
+            colour,
+            None,
+            False,
+        )

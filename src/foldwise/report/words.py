@@ -1,5 +1,6 @@
 """Sentences from the catalogue, and numbers as a reader would write them."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from foldwise.messages import Language, text
 from foldwise.metrics.registry import METRICS
 from foldwise.study.figures import Figure
+from foldwise.study.summary import Source
 from foldwise.table.terminal import terminal_text
 
 _LONGEST_NAME = 240
@@ -28,22 +30,24 @@ class Words:
     def model(self, name: str) -> str:
         return self.of(f"models.{name}")
 
+    def source(self, source: Source) -> str:
+        return self("data-frame") if source.reading.format == "frame" else clip(source.name)
+
     def metric(self, name: str) -> str:
         return METRICS[name].label(self.lang)
 
-    def amount(self, metric: str, value: float | None) -> str:
+    def amount(self, metric: str, value: float | None, beside: float | None = None) -> str:
         """A metric's value, to the precision that it deserves."""
-        if value is None:
-            return self("undefined")
-        if METRICS[metric].percentage:
-            return percent(value)
-        is_bounded = METRICS[metric].range[1] <= 2 and value > -1000
-        return f"{value:.3f}".replace("-", "−") if is_bounded else number(value)
+        return self("undefined") if value is None else _amount(metric, value, beside, 0)
+
+    def gap(self, metric: str, value: float, beside: float | None = None) -> str:
+        """A difference between two values near `beside`, which needs a decimal more than they."""
+        return _amount(metric, value, beside, 1)
 
     def interval(self, metric: str, figure: Figure) -> str:
         if figure.low is None or figure.high is None:
             return ""
-        low, high = (self.amount(metric, end) for end in (figure.low, figure.high))
+        low, high = (self.amount(metric, end, figure.value) for end in (figure.low, figure.high))
         return self("range", low=low, high=high)
 
     def note(self, figure: Figure) -> str:
@@ -52,6 +56,17 @@ class Words:
 
     def paragraph(self, sentences: Iterable[str]) -> str:
         return self("space").join(filter(None, sentences))
+
+
+def _amount(metric: str, value: float, beside: float | None, more_decimals: int) -> str:
+    if METRICS[metric].percentage:
+        return f"{value:.{1 + more_decimals}%}"
+    # A metric without units has three decimals, and one with units three significant digits.
+    size = abs(beside or value) if METRICS[metric].range[1] > 2 else 0.5
+    if not 1e-6 < size < 1e15 or abs(value) >= 1e15:
+        return number(value, 3)
+    decimals = max(2 - math.floor(math.log10(size)) + more_decimals, 0)
+    return f"{value:z,.{decimals}f}".replace("-", "−")
 
 
 def percent(share: float) -> str:

@@ -73,5 +73,5 @@ def density(feature: Feature, x: Floats) -> Density:
         width = np.ceil((high - low + 1) / _DENSITY_BINS)
         edges = np.arange(low - 0.5, high + width, width)
     else:
-        edges = np.linspace(low, high, _DENSITY_BINS + 1)
+        edges = 2 * np.linspace(low / 2, high / 2, _DENSITY_BINS + 1)  # Halves cannot overflow.
     return Density(np.histogram(present, edges)[0].tolist(), blank, edges=edges.tolist())
