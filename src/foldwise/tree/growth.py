@@ -46,10 +46,12 @@ def grow(
 
     Reorders `columns`. The rows in them must have weights above 0.
     """
-    return _Grower(problem, columns, splitting, limits).run()
+    return Grower(problem, columns, splitting, limits).run()
 
 
-class _Grower:
+class Grower:
+    """One growth. The oblique tree extends `_search`, and scans its sums with `_scan_numbers`."""
+
     def __init__(
         self, problem: Problem, columns: SortedColumns, splitting: Splitting, limits: Limits
     ) -> None:

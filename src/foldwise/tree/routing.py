@@ -56,9 +56,10 @@ def predict(tree: Tree, X: Floats, n_jobs: int | None = None) -> Floats:
     rows, leaves, shares = leaf_shares(tree, X)
     order = leaves.argsort(kind="stable")  # A fixed order of addition, which SQL can repeat.
     rows, leaves, shares = rows[order], leaves[order], shares[order]
-    return np.column_stack(
+    means = np.column_stack(
         [np.bincount(rows, shares * estimate[leaves], len(X)) for estimate in tree.estimate.T]
     )
+    return np.minimum(means, tree.estimate.max())  # Rounding could pass a probability of 1.
 
 
 def shares_rows(tree: Tree) -> bool:

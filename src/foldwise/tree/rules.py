@@ -105,8 +105,16 @@ def _weighted_sum(condition: SumRange, columns: Sequence[NamedColumn]) -> str:
     for column, weight in zip(condition.columns, condition.weights, strict=True):
         signs = (" + ", " - ") if written else ("", "-")
         factor = "" if abs(weight) == 1 else f"{number_text(abs(weight))} * "
-        written += signs[weight < 0] + factor + columns[column].name
+        written += signs[weight < 0] + factor + _term(columns[column])
     return written
+
+
+def _term(column: NamedColumn) -> str:
+    """A column in a sum. An ordered category says what its levels count as."""
+    if column.levels is None:
+        return column.name
+    counts = [f"{_level_text(level)}={at}" for at, level in enumerate(column.levels)]
+    return f"{column.name}[{', '.join(counts)}]"
 
 
 def _levels(column: NamedColumn, condition: Range | LevelSet, lang: Language) -> str | None:

@@ -55,7 +55,7 @@ class Training:
         rows = slice(None) if fold is None else fold[1]
         n_fitted = n_rows if fold is None else len(fold[1])
         splitting = read_splitting(params, n_fitted, n_columns, self.classes is not None)
-        weights = self._weights(params, rows)
+        weights = self.weights(params, rows)
         if fold is None:
             columns = self.sorted_columns()
             if weights is not None and not weights.all():
@@ -72,7 +72,7 @@ class Training:
         del columns  # They need not coexist with the tree.
         return assemble(self.X, self.classes is not None, tiers)
 
-    def _weights(self, params: Mapping[str, Any], rows: Indices | slice) -> Floats | None:
+    def weights(self, params: Mapping[str, Any], rows: Indices | slice) -> Floats | None:
         """The weight of every row of the table: 0 outside `rows`."""
         chosen = None if self.sample_weight is None else self.sample_weight[rows]
         if self.classes is not None and params["class_weight"] is not None:

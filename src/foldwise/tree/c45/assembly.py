@@ -31,7 +31,8 @@ def finish(cases: Cases, grown: Array, pruning: Pruning) -> Fitted:
     prune(draft, pruning)
     draft.send_to_leaves(0)
     order = _level_order(draft.nodes)
-    nodes, (value, known) = draft.nodes[order], draft.tallies[order].swapaxes(0, 1)
+    nodes, tallies = draft.nodes[order], draft.tallies[order]
+    value = tallies.sum(axis=1)
     count, weight = nodes["n_children"], nodes["weight"]
     split, parents = count > 0, np.arange(len(nodes)).repeat(count)
 
@@ -63,7 +64,7 @@ def finish(cases: Cases, grown: Array, pruning: Pruning) -> Fitted:
         level_code=np.concatenate([np.empty(0), *codes]),
         level_branch=np.arange(stop[-1]) - (stop - n_levels).repeat(n_levels),
     )
-    return Fitted(tree, *_merits(weight, parents, known[1:]))
+    return Fitted(tree, *_merits(weight, parents, tallies[1:, 0]))
 
 
 def _level_order(nodes: Array) -> Indices:

@@ -26,7 +26,9 @@ NODE = np.dtype(
     ]
 )
 # A row, or the fraction of it that reaches a node.
-PORTION = np.dtype([("row", np.int32), ("label", np.int32), ("weight", np.float64)])
+PORTION = np.dtype(
+    [("weight", np.float64), ("row", np.int32), ("label", np.int32), ("child", np.intp)]
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ def read_cases(
     codes = {}
     for column in np.flatnonzero(n_levels).tolist():
         known = ~np.isnan(cells[column])
+        if not known.any():
+            continue
         original = cells[column, known].astype(np.intp)
         occurs = np.bincount(original) > 0
         codes[column], cells[column, known] = np.flatnonzero(occurs), occurs.cumsum()[original] - 1
@@ -62,13 +66,13 @@ class Draft:
     def __init__(self, cases: Cases, nodes: Array | None = None) -> None:
         self.cases = cases
         self.nodes = np.zeros(1, NODE) if nodes is None else nodes.copy()
-        # For each node, the weight of each class: in all, and not blank at the node's parent.
+        # For each node, the weight of each class that was not blank at its parent, and that was.
         self.tallies = np.zeros((len(self.nodes), 2, cases.n_classes))
         n_rows = len(cases.labels)
         self.portions = np.empty(2 * n_rows, PORTION)
         own = self.portions[:n_rows]
         own["row"], own["label"], own["weight"] = np.arange(n_rows), cases.labels, cases.weights
-        self.tallies[0] = value = np.bincount(cases.labels, cases.weights, cases.n_classes)
+        self.tallies[0, 0] = value = np.bincount(cases.labels, cases.weights, cases.n_classes)
         root = self.nodes[0]
         root["start"], root["stop"], root["free"], root["share"] = 0, n_rows, n_rows, 1.0
         root["weight"], root["errors"] = value.sum(), value.sum() - value.max()
@@ -78,6 +82,9 @@ class Draft:
         if n_nodes > len(self.nodes):
             self.nodes = _lengthened(self.nodes, 2 * n_nodes)
             self.tallies = _lengthened(self.tallies, 2 * n_nodes)
+
+    def portions_of(self, node: int) -> Array:
+        return self.portions[self.nodes[node]["start"] : self.nodes[node]["stop"]]
 
     def divide(self, node: int) -> None:
         """Share the node's rows among its children."""
@@ -124,11 +131,6 @@ def estimated_errors(weight: float, errors: float, confidence: float, deviate: f
     return errors * limit - (1 - errors) * weight * math.expm1(math.log(confidence) / weight)
 
 
-@kernel(inner=True)
-def _branch(value: float, threshold: float) -> int:
-    return int(value) if threshold != threshold else (1 if value > threshold else 0)
-
-
 @kernel
 def _send_down(
     cells: Floats, nodes: Array, tallies: Floats, portions: Array,
@@ -144,67 +146,60 @@ def _send_down(
         if first == last:
             total += estimated_errors(node["weight"], node["errors"], confidence, deviate)
             continue
-        column, threshold = node["column"], node["threshold"]
-        start, stop, free = node["start"], node["stop"], node["free"]
+        values, threshold, free = cells[node["column"]], node["threshold"], node["free"]
+        size = node["stop"] - node["start"]
+        if free + size > len(portions):
+            return -1.0
         for child in range(first, last):
             nodes[child]["stop"], nodes[child]["share"] = 0, 0.0
-            for label in range(tallies.shape[2]):
-                tallies[child, 0, label], tallies[child, 1, label] = 0.0, 0.0
 
+        # A copy of the node's portions notes their children, so that their places can be reused.
         missing_rows, known = 0, 0.0
-        for at in range(start, stop):
-            portion = portions[np.uint64(at)]
-            value = cells[column, np.uint64(portion["row"])]
+        for at in range(size):
+            portion = portions[np.uint64(free + at)]
+            portions[np.uint64(free + at)] = portions[np.uint64(node["start"] + at)]
+            value = values[np.uint64(portion["row"])]
             if value != value:
+                portion["child"] = -1
                 missing_rows += 1
                 continue
-            child = first + _branch(value, threshold)
-            nodes[np.uint64(child)]["stop"] += 1
-            tallies[np.uint64(child), 1, np.uint64(portion["label"])] += portion["weight"]
+            child = first + (int(value) if threshold != threshold else (value > threshold) + 0)
+            portion["child"], own = child, nodes[np.uint64(child)]
+            own["stop"] += 1
+            own["share"] += portion["weight"]
+            known += portion["weight"]
         node["missing_rows"] = missing_rows
 
-        # Where no row is shared, the children take over the places of their parent's portions.
-        end = free if missing_rows else start
+        end = free + size if missing_rows else node["start"]
         for child in range(first, last):
             own = nodes[child]
-            size = own["stop"] + missing_rows * (own["stop"] > 0)
-            own["start"], own["stop"] = end, end
-            end += size
+            own["start"], end = end, end + own["stop"] + missing_rows * (own["stop"] > 0)
+            own["stop"], own["share"] = own["start"], own["share"] / known
             for label in range(tallies.shape[2]):
-                tallies[child, 0, label] = tallies[child, 1, label]
-                own["share"] += tallies[child, 1, label]
-            known += own["share"]
-        if (end if missing_rows else free + stop - start) > len(portions):
+                tallies[child, 0, label], tallies[child, 1, label] = 0.0, 0.0
+        if end > len(portions):
             return -1.0
-        if not missing_rows:
-            for at in range(start, stop):
-                portions[np.uint64(free + at - start)] = portions[np.uint64(at)]
-            start, stop, end = free, free + stop - start, free
-        for child in range(first, last):
-            nodes[child]["share"] /= known
 
-        for at in range(start, stop):
-            portion = portions[np.uint64(at)]
-            value = cells[column, np.uint64(portion["row"])]
-            if value == value:
-                own = nodes[np.uint64(first + _branch(value, threshold))]
-                portions[np.uint64(own["stop"])] = portion
-                own["stop"] += 1
-                continue
-            for child in range(first, last):
-                own = nodes[child]
+        for at in range(size):
+            portion = portions[np.uint64(free + at)]
+            blank = portion["child"] < 0
+            low = first if blank else portion["child"] + 0
+            for child in range(low, last if blank else low + 1):
+                own = nodes[np.uint64(child)]
                 if own["share"] > 0:
-                    portions[own["stop"]] = portion
-                    portions[own["stop"]]["weight"] *= own["share"]
-                    tallies[child, 0, portion["label"]] += portion["weight"] * own["share"]
+                    weight = portion["weight"] * (own["share"] if blank else 1.0)
+                    portions[np.uint64(own["stop"])] = portion
+                    portions[np.uint64(own["stop"])]["weight"] = weight
+                    tallies[np.uint64(child), blank + 0, np.uint64(portion["label"])] += weight
                     own["stop"] += 1
 
         for child in range(first, last):
             own, largest, rest = nodes[child], 0.0, 0.0
             for label in range(tallies.shape[2]):
-                part = tallies[child, 0, label]
+                part = tallies[child, 0, label] + tallies[child, 1, label]
                 largest, rest = (part, rest + largest) if part > largest else (largest, rest + part)
-            own["weight"], own["errors"], own["free"] = largest + rest, rest, end
+            own["weight"], own["errors"] = largest + rest, rest
+            own["free"] = end if missing_rows else free
             if onward:
                 own["next"], index = index, child
     return total

@@ -1,18 +1,21 @@
 """Grows a C4.5 tree depth first, since shared rows could make a whole level very large."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import xlogy
 
 from foldwise.arrays import Array, Floats, Indices
-from foldwise.runtime.threads import raise_if_cancelled
+from foldwise.runtime.threads import map_threads
 from foldwise.tree.assembly import thresholds_between
 from foldwise.tree.c45.draft import Cases, Draft
-from foldwise.tree.c45.scan import OFFER, best_offer, offer_levels, offer_numbers, share_entries
-from foldwise.tree.presort import presort
+from foldwise.tree.c45.levels import LevelTables
+from foldwise.tree.c45.scan import CUT, TIE, offer_numbers
+from foldwise.tree.presort import SortedColumns, blocks, presort
 
 _MANY_LEVELS_PER_ROW = 0.3
+_AVERAGE_SLACK_BITS = 1e-3
 _COLLAPSE_SLACK = 1e-3
 
 
@@ -42,36 +45,35 @@ class _Grower:
         self.n_present = int(np.count_nonzero(self.draft.tallies[0, 0]))
         # A column with nearly a level per row has a gain that would put the average out of reach.
         many = self.n_levels >= max(_MANY_LEVELS_PER_ROW * cases.weights.sum(), 1)
-        self.averaged = ~many | many.all()
+        self.averaged = (~many | many.all()).tolist()
 
         whole = np.arange(n_rows + 1.0)
         self.of_whole = xlogy(whole, whole)
-        self.offers = np.zeros(n_columns, OFFER)
-        self.weight_of_row, self.branch_of_row = np.empty(n_rows), np.empty(n_rows, np.int32)
-        self.sums = np.empty((3, cases.n_classes))
-        self.table = np.zeros((self.n_levels.max() + 1, cases.n_classes))
-        self.cursors = np.empty(max(self.n_levels.max(), 2), np.intp)
+        self.offers = np.zeros((4, n_columns))
+        self.weight_of_row, self.is_member = np.empty(n_rows), np.zeros(n_rows, np.bool_)
+        self.levels = LevelTables(cases) if cases.codes else None
 
     def run(self) -> Array:
         draft, n_nodes = self.draft, 1
         values_above: dict[int, float] = {}
-        waiting = [(0, self.sorted.entries, 0, self.sorted.n_rows)]
+        waiting = [(0, self.sorted)]
         while waiting:
-            raise_if_cancelled()
-            index, entries, start, stop = waiting.pop()
-            column = self._choose(index, entries, start, stop)
-            if column < 0:
+            index, own = waiting.pop()
+            self._gather_offers(index, own)
+            column = self._best_offer(float(draft.nodes[index]["weight"]))
+            if column is None:
                 continue
             count = int(self.n_levels[column]) or 2
             draft.reserve(n_nodes + count)
-            node, offer = draft.nodes[index], self.offers[column]
+            node = draft.nodes[index]
             node["column"], node["first_child"], node["n_children"] = column, n_nodes, count
             node["threshold"] = np.nan
             if not self.n_levels[column]:
-                node["threshold"] = self.cases.cells[column, offer["row_below"]]
-                values_above[index] = self.cases.cells[column, offer["row_above"]]
+                cut = int(self.offers[CUT, column])
+                pair = own.entries[self.numbers.searchsorted(column), cut : cut + 2]
+                node["threshold"], values_above[index] = self._values(column, pair)
             draft.divide(index)
-            waiting += self._open_children(n_nodes, count, entries, start, stop)
+            waiting += self._open_children(n_nodes, count, own)
             n_nodes += count
         nodes = draft.nodes[:n_nodes]
         self._settle_thresholds(
@@ -79,46 +81,68 @@ class _Grower:
         )
         return nodes
 
-    def _choose(self, index: int, entries: Array, start: int, stop: int) -> int:
-        node, portions = self.draft.nodes[index], self.draft.portions
-        least = self.splitting.least_weight
-        offer_numbers(
-            entries, start, stop, self.sorted.row_bits, self.sorted.rank_shift, self.numbers,
-            portions, node, least, self.n_present, self.splitting.mdl_correction,
-            self.of_whole, self.weight_of_row, self.sums, self.offers,
-        )  # fmt: skip
-        if self.cases.codes:
-            offer_levels(
-                self.cases.cells, self.n_levels, portions, node, least,
-                self.of_whole, self.table, self.offers,
+    def _gather_offers(self, index: int, own: SortedColumns) -> None:
+        portions, value = self.draft.portions_of(index), self.draft.tallies[index].sum(axis=0)
+        total, least = self.draft.nodes[index]["weight"], self.splitting.least_weight
+        self.weight_of_row[portions["row"]] = portions["weight"]
+
+        def offer(part: slice) -> None:
+            offer_numbers(
+                own.entries[part], own.n_rows, own.row_bits, own.rank_shift, self.numbers[part],
+                self.weight_of_row, value, total, least, self.n_present,
+                self.of_whole, value.copy(), value.copy(), self.offers,
             )  # fmt: skip
-        return best_offer(self.offers, self.averaged, self.splitting.by_ratio)
+
+        map_threads(offer, blocks(len(self.numbers), own.n_rows))
+        if self.levels:
+            self.levels.offer(portions, least, self.offers)
+
+    def _best_offer(self, total: float) -> int | None:
+        """The first best of the columns with at least the average gain."""
+        gains, spreads, _, n_cuts = self.offers.tolist()
+        offered, averaged = {}, []
+        for column, gain in enumerate(gains):
+            if n_cuts[column] and self.splitting.mdl_correction:
+                gain -= math.log(n_cuts[column])
+            if gain > (TIE * total if n_cuts[column] else -math.inf):
+                offered[column] = gain
+                if self.averaged[column]:
+                    averaged.append(gain)
+        if not averaged:
+            return None
+        least_gain = sum(averaged) / len(averaged) - _AVERAGE_SLACK_BITS * math.log(2) * total
+        chosen, best, unsplit = None, 0.0, total * math.log(total)
+        for column, gain in offered.items():
+            merit = gain / (
+                max(unsplit - spreads[column], TIE) if self.splitting.by_ratio else total
+            )
+            if gain >= least_gain and merit > best + TIE:
+                chosen, best = column, merit
+        return chosen
 
     def _open_children(
-        self, first: int, count: int, entries: Array, start: int, stop: int
-    ) -> list[tuple[int, Array, int, int]]:
-        """The impure children with their entries. The largest is first, to wait longest."""
+        self, first: int, count: int, own: SortedColumns
+    ) -> list[tuple[int, SortedColumns]]:
+        """The children that may be split. The largest is first, so that it waits longest."""
         children = self.draft.nodes[first : first + count]
-        impure = children["errors"].nonzero()[0].tolist()
-        if not impure:
-            return []
-        starts, stops = children["start"].tolist(), children["stop"].tolist()
-        divided = np.empty((len(entries), stops[-1] - starts[0]), np.int64)
-        share_entries(
-            entries, start, stop, self.sorted.row_bits, self.draft.portions, children,
-            self.branch_of_row, self.cursors, divided,
-        )  # fmt: skip
-        impure.sort(key=lambda branch: starts[branch] - stops[branch])
-        return [
-            (first + at, divided, starts[at] - starts[0], stops[at] - starts[0]) for at in impure
-        ]
+        heavy = children["weight"] > 2 * self.splitting.least_weight - 1  # The scans are exact.
+        opened = []
+        for child in (first + (heavy & (children["errors"] > 0)).nonzero()[0]).tolist():
+            rows = self.draft.portions_of(child)["row"]
+            self.is_member[rows] = True
+            opened.append((child, own.select(self.is_member)))
+            self.is_member[rows] = False
+        return sorted(opened, key=lambda each: -each[1].n_rows)
+
+    def _values(self, column: int, entries: Array) -> Floats:
+        return self.cases.cells[column, entries & (1 << self.sorted.row_bits) - 1]
 
     def _settle_thresholds(self, nodes: Array, cuts: Indices, above: Floats) -> None:
         """Move each threshold to the greatest training value that is not past its cut's middle."""
         middles = thresholds_between(nodes["threshold"][cuts], above)
         for column, entries in zip(self.numbers, self.sorted.entries, strict=True):
             own = nodes["column"][cuts] == column
-            values = self.cases.cells[column, entries & (1 << self.sorted.row_bits) - 1]
+            values = self._values(column, entries)
             nodes["threshold"][cuts[own]] = values[values.searchsorted(middles[own], "right") - 1]
 
 

@@ -35,7 +35,7 @@ def read_pruning(params: Mapping[str, Any]) -> Pruning:
 def grow_from(training: Training, params: Mapping[str, Any]) -> tuple[Cases, Array]:
     """The cases of a table, and the nodes of their unpruned tree."""
     assert training.classes is not None
-    splitting, weights = read_splitting(params), training._weights(params, slice(None))
+    splitting, weights = read_splitting(params), training.weights(params, slice(None))
     cases = read_cases(training.X, training.n_levels, training.y, len(training.classes), weights)
     return cases, grow(cases, splitting)
 

@@ -32,7 +32,7 @@ class _ObliqueTraining(Training):
         check_number("min_improvement", params["min_improvement"], 0)
         summing = Summing(int(params["max_terms"]), float(params["min_improvement"]))
         splitting = read_splitting(params, len(self.X), self.X.shape[1], has_classes=True)
-        X, y, weights = self.X, self.y, self._weights(params, slice(None))
+        X, y, weights = self.X, self.y, self.weights(params, slice(None))
         if weights is not None and not weights.all():
             kept = np.flatnonzero(weights)
             X, y, weights = X[kept], y[kept], weights[kept]

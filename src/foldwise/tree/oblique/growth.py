@@ -12,15 +12,15 @@ from foldwise.runtime.blas import serial_blas
 from foldwise.runtime.threads import raise_if_cancelled
 from foldwise.tree.assembly import assemble, thresholds_between
 from foldwise.tree.frontier import NO_SPLIT, TIE
-from foldwise.tree.growth import Problem, Splitting, _Grower
+from foldwise.tree.growth import Grower, Problem, Splitting
 from foldwise.tree.nodes import WEIGHTED_SUM, Tree
 from foldwise.tree.oblique.directions import NodeRows, propose
 from foldwise.tree.oblique.sums import WeightedSum
 from foldwise.tree.presort import BLANK, presort
 from foldwise.tree.pruning import Limits
 
-_MOST_DIGITS = 3
-_PRICE_OF_A_DIGIT = 0.5  # In units of log-likelihood.
+_TOLERANCES = (0.15, 0.025, 0.005)  # How far a weight may move to become shorter,
+_PRICE_OF_SHORTNESS = 0.5  # and how much log-likelihood that may cost.
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class _Trial(NamedTuple):
     entries: Array
 
 
-class _ObliqueGrower(_Grower):
+class _ObliqueGrower(Grower):
     def __init__(
         self,
         problem: Problem,
@@ -132,20 +132,20 @@ class _ObliqueGrower(_Grower):
             return trial.gain - price * (len(trial.weighted_sum.columns) - 1)
 
         proposals = propose(own, columns, self.summing.max_terms, price / mass / 2)
-        trials = {
-            each: self._try(each.rounded(_MOST_DIGITS), node, totals, rows) for each in proposals
-        }
+        trials = {each: self._try(each.shortened(0), node, totals, rows) for each in proposals}
         if not trials:
             return None
         proposal = max(trials, key=lambda each: worth(trials[each]))
         best = trials[proposal]
         if worth(best) <= plain:
             return None
-        for digits in range(_MOST_DIGITS - 1, 0, -1):
-            if (shorter := proposal.rounded(digits)) != best.weighted_sum:
-                trial = self._try(shorter, node, totals, rows)
-                if trial.gain >= best.gain - _PRICE_OF_A_DIGIT * per_nat and worth(trial) > plain:
-                    best = trial
+        least_gain = best.gain - _PRICE_OF_SHORTNESS * per_nat
+        for shorter in dict.fromkeys(map(proposal.shortened, _TOLERANCES)):
+            if shorter == best.weighted_sum:
+                break
+            trial = self._try(shorter, node, totals, rows)
+            if trial.gain >= least_gain and worth(trial) > plain:
+                return trial
         return best
 
     def _try(self, weighted_sum: WeightedSum, node: Array, totals: Array, rows: Indices) -> _Trial:

@@ -15,9 +15,9 @@ class WeightedSum(NamedTuple):
     columns: tuple[int, ...]
     weights: tuple[float, ...]
 
-    def rounded(self, digits: int) -> "WeightedSum":
-        """With weights of this many significant digits."""
-        return self._replace(weights=tuple(float(f"{w:.{digits}g}") for w in self.weights))
+    def shortened(self, tolerance: float) -> "WeightedSum":
+        """With each weight the shortest within this relative `tolerance`, or else of 3 digits."""
+        return self._replace(weights=tuple(_shortest(each, tolerance) for each in self.weights))
 
     def values(self, X: Floats, rows: Indices) -> Floats:
         """The very sums that routing computes: NaN if a term is blank."""
@@ -47,3 +47,11 @@ class WeightedSum(NamedTuple):
             sums += term
             sizes += np.abs(term)
         return sums, sizes
+
+
+def _shortest(weight: float, tolerance: float) -> float:
+    power_of_ten = np.copysign(10 ** np.rint(np.log10(abs(weight))), weight)
+    forms = [float(f"{power_of_ten:.1g}"), *(float(f"{weight:.{digits}g}") for digits in (1, 2, 3))]
+    return next(
+        (form for form in forms if abs(form - weight) <= tolerance * abs(weight)), forms[-1]
+    )
