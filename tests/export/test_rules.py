@@ -44,6 +44,7 @@ def share_that_meets(condition, row):
     if "sum" in condition:
         if any(row[name] is None for name in condition["sum"]):
             return condition["missing"]
+        row = row | {name: levels.index(row[name]) for name, levels in condition["levels"].items()}
         value = sum(weight * row[name] for name, weight in condition["sum"].items())
     else:
         value = row[condition["column"]]

@@ -177,6 +177,45 @@ def test_names_that_the_query_also_uses(database):
     assert expected.columns[:3] == ["prediction (id)", "leaf_9", "prediction"]
 
 
+def test_a_row_that_only_predict_can_read_gets_no_score(database):
+    database.load(pl.DataFrame({"x": ["0.25", "0,25"]}))
+    model = on_numbers(chain_tree(1))
+    query = model.export("sql", dialect=database.dialect, source_table=database.table)
+    assert database.select(query)[1] == [("b", 0, 1), (None, None, None)]
+
+
+_OTHER_TYPES = {
+    "sqlite": "x NUMERIC, city VARCHAR(9) COLLATE NOCASE",
+    "duckdb": "x FLOAT, city VARCHAR COLLATE NOCASE.NOACCENT",
+    "postgres": "x REAL, city CHAR(9)",
+    "mysql": "x FLOAT, city CHAR(9) CHARACTER SET latin1",
+}
+
+
+def test_single_floats_and_lenient_collations_change_nothing(database):
+    training = pl.DataFrame(
+        {"x": [0.1, 0.2, 0.3] * 8, "city": ["e", "E", "é"] * 8, "y": [0, 1] * 12}
+    )
+    root = [(0.5, 1, 0, 0.15), (0.5, 1, 1, {0: 0, 1: 1, 2: 2}), (1, 0)]
+    schema = schema_of(training, "y", exact=("city",))
+    model = with_tree(staff_model("tree"), tree_of([*root, (0, 1), (0.25, 0), (0.5, 0)]), schema)
+    database.execute(f"DROP TABLE IF EXISTS {database.table}")
+    database.execute(f"CREATE TABLE {database.table} ({_OTHER_TYPES[database.dialect]})")
+    database.execute(f"INSERT INTO {database.table} VALUES (0.15, 'E'), (0.15, 'e'), (0.15, 'é')")
+    query = model.export("sql", dialect=database.dialect, source_table=database.table)
+    assert [row[2] for row in database.select(query)[1]] == [0, 0.25, 0.5]
+
+
+def test_an_ordered_category_in_a_weighted_sum(database):
+    frame = pl.DataFrame(
+        {"size": ["S", "M", "L", None] * 6, "x": [0.5, 1.5, 2.5] * 8, "y": [0, 1] * 12}
+    )
+    schema = schema_of(frame, "y", ordinal={"size": ("S", "M", "L")})
+    tree = tree_of([(0.5, 1, {0: 0.3, 1: 0.1}, 0.45), (0, 1), (1, 0)])
+    expected = assert_agrees(database, with_tree(staff_model("tree"), tree, schema), frame)
+    assert expected["prediction"].n_unique() == 2
+
+
 def test_an_absent_column_stops_the_query(database):
     database.load(pl.DataFrame({"other": [1.0]}))
     model = on_numbers(chain_tree(1), ["needed"])

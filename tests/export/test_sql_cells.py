@@ -27,7 +27,7 @@ def read_in_sql(database, schema, cells):
     query, width = Query(DIALECTS[database.dialect], [database.table]), len(schema.features)
     inputs = Inputs(query, schema, Encoding(passed=tuple(range(width))))
     outputs = {f"feature_{at}": inputs.column(at) for at in range(width)}
-    outputs |= {"doubt": when(test, 1, 0) for test in inputs.doubts()}
+    outputs |= {f"doubt_{at}": when(test, 1, 0) for at, test in enumerate(inputs.doubts())}
     database.load(pl.DataFrame({"x": cells}))
     found = np.array(database.select(query.sql(outputs))[1], dtype=float)
     return found[:, :width], found[:, width:].any(axis=1)
@@ -143,6 +143,7 @@ def test_dates_as_text(database, pattern):
     training = [datetime(*fields).strftime(pattern) for fields in DAYS]
     others = ["2024-02-29", "2023-02-29", "1900-02-29", "2024-13-01", "0000-00-00", "20240131"]
     others += ["2024/1/2 3:04", "2024-01-02 23:59:59.5+08:00", "3 Sept 2024", "2024-04-31"]
+    others += ["Tue, 4th March 2025", "August 21st, 2024", "04MAR2025", "#DIV/0!"]
     assert_reads_alike(database, learned(training), [*training[:25], *others, *JUNK])
 
 
@@ -155,9 +156,9 @@ def test_typed_dates_whatever_the_training_text(database, cells):
 @pytest.mark.parametrize(
     ("training", "cells"),
     [
-        ([1.5, 2.5, 4.0], ["1,5", "1.234,5", "１２"]),
+        ([1.5, 2.5, 4.0], ["1,5", "1.234,5", "１２", "−3", "1\xa0234", "₹5", "5元"]),
         (["red", "blue"], ["ｒｅｄ"]),
-        ([date(*fields[:3]) for fields in DAYS], ["03/04/2025", "45000", "Tue, 4th March 2025"]),
+        ([date(*fields[:3]) for fields in DAYS], ["03/04/2025", "45000", "2025-W10-2"]),
     ],
 )
 def test_a_form_that_only_predict_can_read_is_in_doubt(database, training, cells):

@@ -122,7 +122,7 @@ def test_a_tree_names_values_and_thresholds_for_the_rows_own_class():
 
 def test_a_weighted_sum_blames_the_columns_that_push_it():
     tree = tree_of([(0.5, 1, {0: 1.0, 1: 2.0}, 31.0), (0.1, 1), (0.9, 0)])
-    model = model_on({"a": [9.5, 10, 10, 10.5] * 5, "b": [10, 9.5, 10.5, 10] * 5}, tree)
+    model = model_on({"a": [9.5, 10.0, 10.0, 10.5] * 5, "b": [10.0, 9.5, 10.5, 10.0] * 5}, tree)
     assert reasons(model, {"a": [13.0, 20.0, 50.0], "b": [12.0, 9.0, None]}, 2) == [
         ("b = 12 (median 10)", "a = 13 (median 10)"),
         ("a = 20 (median 10)", None),
@@ -160,6 +160,11 @@ def test_an_outcome_is_explained_on_the_side_of_the_average_that_it_lies():
 )
 def test_values_keep_their_units(training, cell, expected):
     assert reasons(model_on({"x": training * 10}, STUMP), {"x": [cell]}, 1) == [(expected,)]
+
+
+def test_reasons_are_in_the_language_of_the_study():
+    model = changed(linear_on([1, -1]), lang="zh")
+    assert reasons(model, {"x0": [14], "x1": [None]}, 2) == [("x0 = 14 (均值 10)", "x1 为空")]
 
 
 def test_a_pooled_level_is_called_rare():

@@ -105,7 +105,9 @@ def _fields(condition: Condition, inputs: Sequence[Feature]) -> dict[str, Any]:
     if isinstance(condition, SumRange):
         names = (inputs[column].name for column in condition.columns)
         weights = dict(zip(names, condition.weights, strict=True))
-        return {"sum": weights, "above": condition.low, "at_most": condition.high} | missing
+        bounds = {"above": condition.low, "at_most": condition.high}
+        ordered = {inputs[c].name: inputs[c].levels for c in condition.columns if inputs[c].levels}
+        return {"sum": weights, "levels": ordered} | bounds | missing
     feature = inputs[condition.column]
     levels, named = feature.levels or (), {"column": feature.name}
     if isinstance(condition, LevelSet):

@@ -7,7 +7,7 @@ import polars as pl
 
 from foldwise.arrays import Floats, Indices
 from foldwise.errors import InputError
-from foldwise.messages import Language, text
+from foldwise.messages import text
 from foldwise.model.contributions import contributions
 from foldwise.model.deployed import DeployedModel
 from foldwise.model.forms import AdditiveForm, LinearForm, TreeForm
@@ -38,7 +38,7 @@ def reason_columns(model: DeployedModel, X: Floats, outputs: Floats, count: int)
     places, n_phrases = np.zeros(features.shape, np.intp), len(phrases[0])
     places[0] = 1
     described = [(column, feature) for column in columns for feature in column.features]
-    for position in np.flatnonzero(np.bincount(features[features >= 0])):
+    for position in np.flatnonzero(np.bincount(features[features >= 0])).tolist():
         cells = np.nonzero(features == position)
         cases = pl.DataFrame(
             {"x": X[cells[1], position], "low": lows[cells], "high": highs[cells]}, nan_to_null=True
@@ -105,9 +105,7 @@ def _phrase(model: DeployedModel, position: int, column: Column, feature: Featur
             pl.when(bound.is_finite()).then(pl.lit(sign) + _amount(bound, column))
             for sign, bound in (("> ", pl.col("low")), ("≤ ", pl.col("high")))
         ]
-        note = pl.coalesce(
-            sides[0] + ", " + sides[1], *sides, _usual(model, position, column, lang)
-        )
+        note = pl.coalesce(sides[0] + ", " + sides[1], *sides, _usual(model, position, column))
         phrase = pl.lit(f"{name} = ") + _amount(x, column) + (" (" + note + ")").fill_null("")
     blank = "export.blank-or-unseen" if column.kind == "category" else "export.blank"
     return phrase.fill_null(text(blank, lang, column=column.name))
@@ -123,7 +121,7 @@ def _amount(number: pl.Expr, column: Column) -> pl.Expr:
     return number.cast(pl.String).str.strip_suffix(".0") + suffix
 
 
-def _usual(model: DeployedModel, position: int, column: Column, lang: Language) -> pl.Expr:
+def _usual(model: DeployedModel, position: int, column: Column) -> pl.Expr:
     """What the number is high or low against, where no threshold says so."""
     word, value = "export.median", median(column)
     spread = column.profile.quantiles[-2] - column.profile.quantiles[1] if column.profile else 0.0
@@ -135,4 +133,4 @@ def _usual(model: DeployedModel, position: int, column: Column, lang: Language) 
         return pl.lit(None, pl.String)
     if 0 < spread < math.inf:
         value = round(value, 2 - math.floor(math.log10(spread))) + 0.0
-    return pl.lit(f"{text(word, lang)} ") + _amount(pl.lit(value, pl.Float64), column)
+    return pl.lit(f"{text(word, model.lang)} ") + _amount(pl.lit(value, pl.Float64), column)

@@ -6,8 +6,6 @@ cut into words here.
 
 from collections.abc import Sequence
 
-from sqlglot import exp
-
 from foldwise.export.sql.cells import Reading, among_texts, trimmed_text
 from foldwise.export.sql.query import Query
 from foldwise.export.sql.syntax import (
@@ -23,12 +21,13 @@ from foldwise.export.sql.syntax import (
     compare,
     is_null,
     negated,
+    numeral,
     remainder,
     subtract,
     when,
 )
 from foldwise.table.schema import Column
-from foldwise.table.spelling import keys_of
+from foldwise.table.spelling import MISSING_WORDS, keys_of
 
 _MONTHS = "january february march april may june july august september october november december"
 
@@ -37,9 +36,10 @@ def read_dates(query: Query, column: Column, missing: Sequence[str]) -> Reading:
     dialect, name = query.dialect, column.name
     text = call("LOWER", trimmed_text(dialect, query.cell(name)))
     text = query.define(f"{name} text", text)
-    if keys := keys_of(missing):
-        blanks = among_texts(dialect, text, [*keys, *(f"{key} 00:00:00" for key in keys)])
-        text = query.define(f"{name} text", when(negated(blanks), text))
+    # A text without a digit is blank as it is.
+    blanks = [key + time for key in keys_of(missing) for time in ("", " 00:00:00")]
+    blanks += [word for word in MISSING_WORDS if any(map(str.isdigit, word))]
+    text = query.define(f"{name} text", when(negated(among_texts(dialect, text, blanks)), text))
     date, hour = _date_and_hour(query, name, text)
     year, month, day = _fields(query, column, date)
 
@@ -47,11 +47,12 @@ def read_dates(query: Query, column: Column, missing: Sequence[str]) -> Reading:
         compare(remainder(year, 400), "=", 0),
         all_of(compare(remainder(year, 4), "=", 0), compare(remainder(year, 100), ">", 0)),
     )
-    short_months = [(among(month, [4, 6, 9, 11]), 30), (among(month, [2]), when(is_leap, 29, 28))]
+    is_short = among(month, [4, 6, 9, 11])
+    last_day = when(compare(month, "=", 2), when(is_leap, 29, 28), when(is_short, 30, 31))
     is_real = all_of(
         compare(year, ">=", 1000),
         between(month, 1, 12),
-        between(day, 1, case(short_months, 31)),
+        between(day, 1, last_day),
         compare(hour, "<", 24),
     )
     real = query.define(f"{name} is real", when(is_real, 1, 0))
@@ -87,15 +88,30 @@ def _date_and_hour(query: Query, name: str, text: Sql) -> tuple[Sql, Sql]:
 def _words(query: Query, name: str, date: Sql) -> list[Sql]:
     """The first two words and the rest. An absent one is empty."""
     dialect, string = query.dialect, query.dialect.string
+    space, comma = string(" "), dialect.position(date, ",")
+    is_glued = dialect.fits(date, "[0-9][0-9][a-z][a-z][a-z][0-9]*")  # 04mar2025
+    day, month, year = (call("SUBSTR", date, *span) for span in ((1, 2), (3, 3), (6,)))
+    has_weekday = all_of(  # tue, 4 march 2025
+        dialect.fits(date, "[a-z]*, *"),
+        negated(dialect.fits(call("SUBSTR", date, 1, comma), "*[^a-z,]*")),
+    )
+    rewrites = [
+        (is_glued, dialect.join(day, space, month, space, year)),
+        (has_weekday, call("SUBSTR", date, add(comma, 1))),
+    ]
+    date = query.define(f"{name} words", case(rewrites, date))
     spaced = query.replaced(f"{name} words", date, dict.fromkeys("-/.,年月日号", " "))
     for _ in range(2):
-        spaced = call("REPLACE", spaced, string("  "), string(" "))
+        spaced = call("REPLACE", spaced, string("  "), space)
     rest = query.define(f"{name} words", dialect.join(call("TRIM", spaced), string("  ")))
     words = []
     for _ in range(2):
-        space = dialect.position(rest, " ")
-        words.append(query.define(f"{name} word", call("TRIM", call("SUBSTR", rest, 1, space))))
-        rest = query.define(f"{name} words", call("SUBSTR", rest, add(space, 1)))
+        end = dialect.position(rest, " ")
+        word = call("SUBSTR", rest, 1, end)
+        # The letters of 1st, 2nd, 3rd and 4th.
+        word = when(dialect.fits(rest, "[0-9]*"), dialect.trim(word, " stndrh"), call("TRIM", word))
+        words.append(query.define(f"{name} word", word))
+        rest = query.define(f"{name} words", call("SUBSTR", rest, add(end, 1)))
     return [*words, query.define(f"{name} word", call("TRIM", rest))]
 
 
@@ -114,7 +130,7 @@ def _fields(query: Query, column: Column, date: Sql) -> list[Sql]:
     def packed(start: int, length: int) -> Sql:
         return cast(call("SUBSTR", words[0], start, length), dialect.integer_type)
 
-    one = exp.Literal.number(1)
+    one = numeral("1")
     forms = [
         (dialect.fits(date, "[12][09]" + "[0-9]" * 6), (packed(1, 4), packed(5, 2), packed(7, 2))),
         (

@@ -47,6 +47,8 @@ class Dialect(ABC):
     most_columns: ClassVar[int]
     integer_type: ClassVar[str] = "INTEGER"
     text_type: ClassVar[str] = "TEXT"
+    float_type: ClassVar[str] = "DOUBLE"
+    collation: ClassVar[str] = '"C"'  # One that tells "e" from "é" and "E".
     has_translate: ClassVar[bool] = False
     extremes: ClassVar[tuple[str, str]] = ("LEAST", "GREATEST")
 
@@ -74,7 +76,7 @@ class Dialect(ABC):
 
     def text(self, cell: Sql) -> Sql:
         """A cell of any type as text that compares character by character."""
-        return cast(cell, self.text_type)
+        return exp.Collate(this=cast(cell, self.text_type), expression=exp.Var(this=self.collation))
 
     def join(self, *texts: Sql) -> Sql:
         return reduce(lambda left, right: exp.DPipe(this=left, expression=right), texts)
@@ -107,8 +109,11 @@ class Dialect(ABC):
         return when(self._matches(text, _PLAIN_NUMBER), self.double(text))
 
     def double(self, value: Sql) -> Sql:
-        """A cell that holds a number, or a text that is one, as a float."""
-        return cast(value, "DOUBLE")
+        """A cell that holds a number, or a text that is one, as a float.
+
+        By way of its text, a 32-bit 0.1 stays 0.1, and a decimal gives the nearest float.
+        """
+        return cast(cast(value, self.text_type), self.float_type)
 
     def is_finite(self, number: Sql) -> Sql:
         return compare(call("ABS", number), "<=", self.number(_LARGEST))
@@ -150,6 +155,7 @@ def _extreme(function: str, values: Sequence[Sql]) -> Sql:
 
 class SQLite(Dialect):
     name, title, most_columns = "sqlite", "SQLite", 2000
+    collation = "BINARY"
     extremes = ("MIN", "MAX")
 
     def number(self, value: float) -> Sql:
@@ -216,10 +222,6 @@ class DuckDB(Dialect):
     def holds_number(self, cell: Sql) -> Sql:
         return self._matches(call("TYPEOF", cell), "^([A-Z]*INT(EGER)?$|DOUBLE|FLOAT|DECIMAL)")
 
-    def double(self, value: Sql) -> Sql:
-        # By way of its text, a FLOAT's 0.1 stays 0.1, and a DECIMAL gives the nearest float.
-        return cast(self.text(value), "DOUBLE")
-
     def fence(self, select: exp.Select) -> None:
         """DuckDB computes each step's values once as it is."""
 
@@ -230,13 +232,11 @@ class DuckDB(Dialect):
 class PostgreSQL(Dialect):
     name, title, most_columns = "postgres", "PostgreSQL", 1600
     has_translate = True
+    float_type = "FLOAT8"
     _NAME_BYTES = 63
 
     def number(self, value: float) -> Sql:
-        return cast(numeral(repr(float(value))), "FLOAT8")
-
-    def text(self, cell: Sql) -> Sql:
-        return exp.Collate(this=super().text(cell), expression=exp.to_identifier("C", quoted=True))
+        return cast(numeral(repr(float(value))), self.float_type)
 
     def holds_number(self, cell: Sql) -> Sql:
         types = ("smallint", "integer", "bigint", "real", "double precision", "numeric")
@@ -255,13 +255,9 @@ class PostgreSQL(Dialect):
             [
                 (negated(self._matches(text, _PLAIN_NUMBER)), exp.Null()),
                 (compare(size, "<", numeral("3e-324")), 0),
-                (compare(size, "<=", numeral(repr(_LARGEST))), cast(text, "FLOAT8")),
+                (compare(size, "<=", numeral(repr(_LARGEST))), self.double(text)),
             ]
         )
-
-    def double(self, value: Sql) -> Sql:
-        # Only a cast through text is accepted for a column of any type.
-        return cast(cast(value, "TEXT"), "FLOAT8")
 
     def name_fault(self, name: str, is_output: bool) -> str | None:
         if is_output and len(name.encode()) > self._NAME_BYTES:
@@ -282,16 +278,13 @@ class MySQL(Dialect):
     name, title, most_columns = "mysql", "MySQL", 1000
     integer_type = "SIGNED"
     text_type = "CHAR CHARACTER SET utf8mb4"
+    collation = "utf8mb4_bin"
 
     def string(self, text: str) -> Sql:
         literal = super().string(text)
         if isinstance(literal, exp.Literal) and not text.isascii():
             return exp.Introducer(this="_utf8mb4", expression=literal)
         return literal
-
-    def text(self, cell: Sql) -> Sql:
-        # The usual collations take "e" and "é" for the same letter.
-        return exp.Collate(this=super().text(cell), expression=exp.Var(this="utf8mb4_bin"))
 
     def holds_number(self, cell: Sql) -> Sql:
         is_not_text = compare(call("CHARSET", cell), "=", self.string("binary"))

@@ -59,7 +59,7 @@ def _positions(column: Column, missing: Sequence[str]) -> dict[str, int]:
         spellings = [spelling.strip(TRIMMED) for spelling in (level.name, *level.spellings)]
         positions |= dict.fromkeys(spellings, min(position, len(column.levels)))
     blanks = {"", *keys_of(missing, column.exact)}
-    found = {}
+    found: dict[str, int] = {}
     for (spelling, position), key in zip(
         positions.items(), keys_of(positions, column.exact), strict=True
     ):

@@ -27,8 +27,14 @@ _COMMON_SIGNS = ("$", "€", "£", "¥")
 # Spelt out only for a column that was not plain in training, which keeps most queries short.
 _UNUSUAL = {full_width(character): character for character in "0123456789.,+-%()$"} | {
     **dict.fromkeys("\xa0\u2009\u202f\u3000", " "),
-    "−": "-", "–": "-", "’": "'", "￥": "¥", "￡": "£",
+    "−": "-",
+    "–": "-",
+    "’": "'",
+    "￥": "¥",
+    "￡": "£",
 }
+# A full-width digit, or a sign of currency, of minus, of grouping or of percent beside a digit.
+_UNREAD_FORMS = ("*[０-９]*", "*[₠-₿￥￡−–’，．\xa0\u202f][0-9]*", "*[0-9][₠-₿元％]")
 
 
 def read_numbers(query: Query, column: Column, missing: Sequence[str]) -> Reading:
@@ -112,13 +118,11 @@ def _digits(query: Query, name: str, text: Sql, signed: Sql, form: NumberFormat)
 
 
 def _may_be_number(query: Query, signed: Sql, form: NumberFormat) -> Sql:
-    """Full-width digits, or the other decimal mark, which `predict` judges by the whole column."""
+    """An unusual character, or the other decimal mark, which `predict` judges by the whole column."""
     dialect, other = query.dialect, "," if form.decimal == "." else "."
     has_other_mark = all_of(
         dialect.fits(signed, f"*[0-9]{other}[0-9]*"),
         negated(dialect.fits(signed, f"*{other}*[., ]*")),
         compare(dialect.trim(signed, "0123456789.,' +-"), "=", dialect.string("")),
     )
-    return any_of(
-        has_other_mark, dialect.fits(signed, "*[０-９]*"), dialect.fits(signed, "−[0-9]*")
-    )
+    return any_of(has_other_mark, *(dialect.fits(signed, glob) for glob in _UNREAD_FORMS))

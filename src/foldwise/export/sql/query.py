@@ -87,8 +87,9 @@ class Query:
         self._check_size(count, _MOST_STEPS, "steps")
         self._check_size(len(outputs), self.dialect.most_columns, "columns")
         prefix = "stage" if self._table[-1].lower().startswith("step") else "step"
+        catalog, schema = [None, None, *self._table[:-1]][-2:]
         tables = [
-            exp.table_(*self._table[::-1], quoted=True, alias=exp.to_identifier(_SOURCE, True)),
+            exp.table_(self._table[-1], schema, catalog, True, exp.to_identifier(_SOURCE, True)),
             *(exp.table_(f"{prefix}_{number}") for number in range(1, count + 1)),
         ]
         order = {name: position for position, name in enumerate(self._values)}

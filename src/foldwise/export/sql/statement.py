@@ -53,13 +53,13 @@ def _outputs(model: DeployedModel, inputs: Inputs) -> list[Sql]:
             return additive_outputs(form, inputs)
         case NetworkForm():
             return network_outputs(form, inputs)
-    if model.exportable:
-        remedy = f'The best model of its study that can be exported is "{model.exportable}": fit'
-    else:
-        remedy = "Its study had no model that can be exported: fit"
+    best = model.exportable
+    remedy = "Its study had no model that can be exported"
+    if best:
+        remedy = f'The best model of its study that can be exported is "{best}"'
     raise InputError(
         f'The "{model.name}" model cannot be exported as SQL, because it predicts from stored '
-        f"training rows. {remedy} again with --model {model.exportable or 'tree,logistic,additive'}."
+        f"training rows. {remedy}. Fit again with --model {best or 'tree,logistic,additive'}."
     )
 
 
