@@ -56,19 +56,20 @@ def _classes(count, rows):
     )
 
 
-_READABLE = "tree,logistic,additive"
+_SHORT_GRID = {"smoothing": 5, "alpha": [1, 30], "max_leaf_nodes": [4, 8], "shrinkage": 15}
+_READABLE = {"model": "tree,logistic,additive", "param": _SHORT_GRID}
 _NUMBER = pl.col("spend") * 2 + pl.col("age") ** 2 / 50
 STUDIES = {
-    "costs": (customers, {"model": _READABLE, "miss_cost": 7}),
+    "costs": (customers, _READABLE | {"miss_cost": 7}),
     "tree": (customers, {"model": "tree", "positive": "no"}),
     "own-cut-offs": (customers, {"model": "logistic", "min_recall": 0.8}),
     "weighted": (_weighted, {"model": "logistic", "weight": "size"}),
-    "hostile": (_hostile, {"model": _READABLE, "positive": IMAGE}),
+    "hostile": (_hostile, _READABLE | {"positive": IMAGE}),
     "opaque": (lambda: customers(120), {"model": "svm"}),
-    "ten-rows": (lambda: customers(10, seed=1), {"model": _READABLE}),
-    "components": (lambda: customers(150), {"model": "tree,additive", "pca": True}),
-    "classes": (lambda: _classes(3, 150), {"model": _READABLE}),
-    "many-classes": (lambda: _classes(20, 200), {"model": "logistic", "param": {"alpha": 1}}),
+    "ten-rows": (lambda: customers(10, seed=1), _READABLE),
+    "components": (lambda: customers(150), _READABLE | {"pca": True}),
+    "classes": (lambda: _classes(3, 150), _READABLE),
+    "many-classes": (lambda: _classes(16, 100), {"model": "logistic", "param": {"alpha": 1}}),
     "number": (lambda: _with_outcome(_NUMBER), {"model": "tree,linear"}),
     "tested-on-one-class": (
         customers,

@@ -153,6 +153,14 @@ def test_a_reader_can_move_the_sliders_fold_the_tree_and_print(opened):
         assert page.evaluate("document.documentElement.scrollWidth") == 688
 
 
+def test_a_flat_validation_curve_is_labelled_with_its_own_score(opened):
+    row = next(row for row in summary("opaque").leaderboard if row.chosen)
+    flat = replace(row.curve, values=[1, 2], means=[0.5, 0.5], standard_errors=[0, 0], chosen=0)
+    found = replace(summary("opaque"), leaderboard=[replace(row, curve=flat)])
+    with opened(render_page(found)) as page:
+        assert "0.5" in page.locator("#models .role-axis-label text").all_text_contents()
+
+
 def test_hostile_names_stay_text(opened):
     with opened(render_page(summary("hostile"), studies.SCRIPT), width=360) as page:
         page.evaluate("document.querySelectorAll('details').forEach((d) => (d.open = true))")

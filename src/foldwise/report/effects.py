@@ -66,7 +66,8 @@ def drawn_effects(summary: Summary, effects: Effects, t: Words) -> DrawnEffects:
     kind = "additive" if effects.model == "additive" else "odds" if is_odds else "number"
     curves = list(_curves(summary, curved[:_MOST_CURVES], t))
     unshown = len(effects.columns) - len(curves) - len(listed)
-    largest = max(sizes, default=0.0) or 1.0
+    # Odds that hardly move must not fill a bar.
+    largest = max([math.log(2) * is_odds, *sizes]) or 1.0
     return DrawnEffects(effects.model, kind, is_odds, curves, listed, largest, unshown)
 
 

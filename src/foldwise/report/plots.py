@@ -27,7 +27,9 @@ Coloured: TypeAlias = Sequence[tuple[ClassCurves, str]]
 _MUTED = "#5b6672"
 _GUIDE = {"stroke": "#8994a0", "strokeDash": [4, 4], "strokeWidth": 1}
 _SHARE = {"scale": {"domain": [0, 1]}, "axis": {"format": ".0%", "values": [0, 0.25, 0.5, 0.75, 1]}}
-_FREE = {"scale": {"zero": False}}
+# Left to itself, Vega labels a flat line at 0.5 as 1, and shows rounding noise in huge numbers.
+_PLAIN = {"format": ",.8~g"}
+_FREE = {"scale": {"zero": False}, "axis": _PLAIN}
 _WIDEST_LOG_ODDS = 25.0
 _CONFIG = {
     "font": "system-ui, sans-serif",
@@ -137,7 +139,7 @@ def effect_curve(
         "axis": {"values": _odds_ticks(low, high), "labelExpr": "'×' + format(datum.value, ',~r')"},
     }
     # The bars of whole numbers end at halves, which are no values of the column.
-    ticks = {"grid": False} | ({"tickMinStep": 1, "format": "d"} if _is_count(ends) else {})
+    ticks = {"grid": False} | ({"tickMinStep": 1, "format": "d"} if _is_count(ends) else _PLAIN)
     across = {"scale": {"domain": ends, "nice": False, "zero": False}, "axis": ticks}
     return _chart(layers, _axis("x", None, **across), _axis("y", t("axis-odds"), **odds))
 
@@ -184,13 +186,15 @@ def errors_by_predicted(residuals: Residuals, t: Words) -> Spec:
         spread(1, 3, opacity=0.5, strokeWidth=5),
         _layer(medians, "circle", color=BLUE, opacity=1),
     ]
-    x, y = _axis("x", t("axis-predicted"), **_FREE), _axis("y", t("axis-error"))
+    x, y = _axis("x", t("axis-predicted"), **_FREE), _axis("y", t("axis-error"), axis=_PLAIN)
     return _chart(layers, x, y, height=270)
 
 
 def error_histogram(residuals: Residuals, t: Words) -> Spec:
     layers = [_bars(residuals.edges, residuals.rows, 0, BLUE)]
-    return _chart(layers, _axis("x", t("axis-error")), _axis("y", t("rows")), height=270)
+    return _chart(
+        layers, _axis("x", t("axis-error"), axis=_PLAIN), _axis("y", t("rows")), height=270
+    )
 
 
 def parameter_value(value: Any) -> str:

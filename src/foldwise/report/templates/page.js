@@ -38,6 +38,9 @@ function connect(slider) {
     for (const leaf of all("[data-chance]")) {
       leaf.classList.toggle("flagged", Number(leaf.dataset.chance) >= position.threshold);
     }
+    const isAt = (input, index) => Number(input.value) === index;
+    byId("best").disabled = isAt(positionInput, ratio.best);
+    byId("reset").disabled = isAt(positionInput, slider.own_position) && isAt(ratioInput, slider.own_ratio);
     positionInput.setAttribute("aria-valuetext", words.cut);
     ratioInput.setAttribute("aria-valuetext", words.ratio);
     showCosts(slider, position, ratio);
