@@ -60,8 +60,8 @@ def test_ordered_categories_print_as_their_levels():
     pay = pd.Categorical(["低", "中", "高"], ["低", "中", "高"], ordered=True)
     model = DecisionTreeRegressor(shrinkage=3).fit(pd.DataFrame({"工资": pay}), [0, 0, 3])
     assert export_text(model).splitlines() == [
-        "IF 工资 in {低, 中} THEN 0.5 (2 rows; mean 0)",
-        "IF 工资 = 高 THEN 2 (1 row; mean 3)",
+        "IF 工资 in {低, 中} THEN 0.5 (2 rows; mean 0 before shrinkage)",
+        "IF 工资 = 高 THEN 2 (1 row; mean 3 before shrinkage)",
     ]
 
 
@@ -95,3 +95,10 @@ def test_wrong_arguments_are_named():
         export_text(reference.DecisionTreeClassifier())
     with pytest.raises(InputError, match="class_names has 1 names"):
         export_text(DecisionTreeClassifier().fit([[0], [1]], [0, 1]), class_names=["a"])
+
+
+def test_a_shrunk_rule_says_whose_probability_it_predicts():
+    model = DecisionTreeClassifier(shrinkage=2).fit([[0], [1]], ["no", "yes"])
+    assert export_text(model).splitlines()[0] == (
+        "IF x0 <= 0.5 THEN no (1 row; no: 100.0%; predicts no: 75.0% after shrinkage)"
+    )

@@ -132,13 +132,14 @@ def _facts(tree: Tree, node: int, classes: list[str] | None) -> list[str]:
     size = f"{rows:,} row{'s' * (rows != 1)}"
     if classes is None:
         mean = tree.value[node, 0]
-        return [f"{estimate[0]:.6g}", size, *([f"mean {mean:.6g}"] if mean != estimate[0] else [])]
+        unshrunk = [f"mean {mean:.6g} before shrinkage"] if mean != estimate[0] else []
+        return [f"{estimate[0]:.6g}", size, *unshrunk]
     rates, best = tree.value[node] / tree.weight[node], int(estimate.argmax())
     shares = ", ".join(
         f"{name}: {rate:.1%}" for name, rate in zip(classes, rates, strict=True) if rate
     )
-    shrunk = [f"probability {estimate[best]:.1%}"] if estimate[best] != rates[best] else []
-    return [classes[best], size, shares, *shrunk]
+    shrunk = f"predicts {classes[best]}: {estimate[best]:.1%} after shrinkage"
+    return [classes[best], size, shares, *([shrunk] if estimate[best] != rates[best] else [])]
 
 
 def _one_line(words: str) -> str:

@@ -65,7 +65,11 @@ def test_raising_removes_a_split_that_a_leaf_cannot():
     # The first column picks out 14 rows that the second would classify just as well.
     X = np.repeat([[1, 1], [0, 1], [0, 0]], [14, 6, 80], axis=0)
     y = np.repeat([1, 1, 0, 0, 1], [14, 4, 2, 70, 10])
-    kept, raised = (C45Classifier(subtree_raising=each).fit(X, y) for each in (False, True))
+    X = np.column_stack([X, np.arange(100) % 2])  # A useless category lowers the average gain.
+    kept, raised = (
+        C45Classifier(subtree_raising=each, categorical_features=[2]).fit(X, y)
+        for each in (False, True)
+    )
     assert [split["feature"] for split in kept.splits_] == ["x0", "x1"]
     assert [split["feature"] for split in raised.splits_] == ["x1"]
     assert raised._tree.value[1:].tolist() == [[70, 10], [2, 18]]
@@ -159,6 +163,17 @@ def test_blank_columns_one_class_and_a_very_deep_tree_fit():
     X, y = np.arange(1100.0).repeat(2)[:, None], np.arange(1100).repeat(2) % 2
     deep = C45Classifier(mdl_correction=False, subtree_raising=False).fit(X, y, np.full(len(X), 20))
     assert (deep.get_depth(), deep.score(X, y)) == (1099, 1)
+
+
+@pytest.mark.parametrize("exponents", [(-300, -290), (80, 89), (-300, 89)])
+def test_extreme_weights_give_a_sound_tree(exponents):
+    rng = np.random.default_rng(0)
+    X, y = messy_table(rng, 150, n_classes=3)
+    weights = 10 ** rng.uniform(*exponents, 150)
+    model = C45Classifier(categorical_features=NOMINAL).fit(X, y, weights)
+    model._tree.validate(5)
+    np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
+    assert model.score(X, y, weights) > 0.7
 
 
 def test_boosting_works_although_its_weights_add_up_to_one():

@@ -108,6 +108,21 @@ def test_sums_that_are_equal_in_decimals_share_a_rank():
     assert (order.tolist(), ranks.tolist()) == ([4, 2, 0, 3, 1], [0, 1, 1, 2])
 
 
+@pytest.mark.parametrize(
+    ("below", "above", "threshold"),
+    [
+        (-0.004, 0.003, 0),
+        (0.8, 0.9, 0.85),
+        (1.2291, 1.2513, 1.24),
+        (-1e308, 1.7e308, 0),
+        (5e-324, 1e-323, 5e-324),
+    ],
+)
+def test_a_threshold_is_the_shortest_decimal_near_the_middle(below, above, threshold):
+    X = np.array([[below, 0], [above, 0]])
+    assert WeightedSum((0, 1), (1.0, 2.0)).threshold_between(X, 0, 1) == threshold
+
+
 def test_an_ordered_category_counts_as_its_position_and_the_rule_says_so():
     rng = np.random.default_rng(0)
     hours, pay = rng.integers(100, 300, 900), rng.integers(3, size=900)

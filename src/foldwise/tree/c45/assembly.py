@@ -55,7 +55,7 @@ def finish(cases: Cases, grown: Array, pruning: Pruning) -> Fitted:
         start=stop - n_levels,
         stop=stop,
         missing_share=nodes["share"],
-        missing_seen=split & (nodes["missing_rows"] > 0),
+        missing_seen=nodes["missing_rows"].clip(max=1) * split,
         rows=nodes["stop"] - nodes["start"],
         weight=weight,
         value=value,

@@ -140,7 +140,7 @@ class _Grower:
     def _settle_thresholds(self, nodes: Array, cuts: Indices, above: Floats) -> None:
         """Move each threshold to the greatest training value that is not past its cut's middle."""
         middles = thresholds_between(nodes["threshold"][cuts], above)
-        for column, entries in zip(self.numbers, self.sorted.entries, strict=True):
+        for column, entries in zip(self.numbers.tolist(), self.sorted.entries, strict=True):
             own = nodes["column"][cuts] == column
             values = self._values(column, entries)
             nodes["threshold"][cuts[own]] = values[values.searchsorted(middles[own], "right") - 1]

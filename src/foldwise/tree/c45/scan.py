@@ -26,10 +26,11 @@ _LARGEST_LEAST_SIDE = 25.0
 
 @kernel(inner=True)
 def _f(x: float, of_whole: Floats) -> float:
-    whole = int(x)
-    if (whole == x) & (np.uint64(whole) < np.uint64(len(of_whole))):
-        return of_whole[np.uint64(whole)]
-    return x * math.log(x) if x > 0 else 0.0
+    if x <= 0:
+        return 0.0
+    if x < len(of_whole) and int(x) == x:
+        return of_whole[np.uint64(int(x))]
+    return x * math.log(x)
 
 
 @kernel(inner=True)

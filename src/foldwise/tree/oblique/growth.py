@@ -10,7 +10,7 @@ from scipy.special import entr
 from foldwise.arrays import Array, Floats, Indices
 from foldwise.runtime.blas import serial_blas
 from foldwise.runtime.threads import raise_if_cancelled
-from foldwise.tree.assembly import assemble, thresholds_between
+from foldwise.tree.assembly import assemble
 from foldwise.tree.frontier import NO_SPLIT, TIE
 from foldwise.tree.growth import Grower, Problem, Splitting
 from foldwise.tree.nodes import WEIGHTED_SUM, Tree
@@ -48,14 +48,13 @@ def grow(
     neighbors = np.concatenate([tier.nodes[["row_below", "row_above"]] for tier in tiers]).tolist()
     tree = assemble(X, True, tiers)
 
-    nodes = np.flatnonzero(tree.column == n_columns)
-    sums = [grower.sums[node] for node in nodes.tolist()]
-    sides = [
-        each.values(X, np.array(neighbors[node])) for each, node in zip(sums, nodes, strict=True)
-    ]
+    nodes = np.flatnonzero(tree.column == n_columns).tolist()
+    sums = [grower.sums[node] for node in nodes]
     lengths = np.array([len(each.columns) for each in sums], np.intp)
     tree.kind[nodes], tree.column[nodes] = WEIGHTED_SUM, 0
-    tree.threshold[nodes] = thresholds_between(*np.reshape(sides, (-1, 2)).T)
+    tree.threshold[nodes] = [
+        grower.sums[node].threshold_between(X, *neighbors[node]) for node in nodes
+    ]
     tree.start[nodes], tree.stop[nodes] = lengths.cumsum() - lengths, lengths.cumsum()
     return replace(
         tree,

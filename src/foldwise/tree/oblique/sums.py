@@ -19,9 +19,14 @@ class WeightedSum(NamedTuple):
         """With each weight the shortest within this relative `tolerance`, or else of 3 digits."""
         return self._replace(weights=tuple(_shortest(each, tolerance) for each in self.weights))
 
-    def values(self, X: Floats, rows: Indices) -> Floats:
-        """The very sums that routing computes: NaN if a term is blank."""
-        return self._totals(X, rows)[0]
+    def threshold_between(self, X: Floats, row_below: int, row_above: int) -> float:
+        """The shortest decimal in the middle half of the gap between the sums of two rows."""
+        below, above = self._totals(X, np.array([row_below, row_above]))[0].tolist()
+        middle, reach = below / 2 + above / 2, above / 4 - below / 4
+        for form in (0.0, *(float(f"{middle:.{digits}g}") for digits in range(1, 18))):
+            if abs(form - middle) <= reach and below <= form < above:
+                return form
+        return below
 
     def ranking(self, X: Floats, rows: Indices) -> tuple[Indices, Indices] | None:
         """The positions in `rows` by increasing sum, blanks last, and the ranks of the others.
@@ -41,6 +46,7 @@ class WeightedSum(NamedTuple):
         return order, np.concatenate(([0], rises.cumsum()))[: len(known)]
 
     def _totals(self, X: Floats, rows: Indices) -> tuple[Floats, Floats]:
+        """The very sums that routing computes, and those of the terms' sizes; NaN for a blank."""
         sums, sizes = np.zeros((2, len(rows)))
         for column, weight in zip(self.columns, self.weights, strict=True):
             term = weight * X[rows, column]
