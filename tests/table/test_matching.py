@@ -83,3 +83,35 @@ def test_a_headerless_successor_may_lack_the_target_or_end_labels_in_a_stop(save
     assert read("|note\nb.,5,x\na.,8,z\n", target=True).y.tolist() == [1, 0]
     with pytest.raises(InputError, match='has "c"'):
         read("c,5,x\na,8,z\n", target=True)
+
+
+def test_two_columns_that_overlap_in_range_are_found_swapped():
+    def table(seed):
+        return customers(seed).with_columns(age=pl.col("months") // 2 + 30)
+
+    known = learn_table(read_table(table(0)), Roles(target="y"))[0]
+    with pytest.raises(InputError, match='"hours" and "age" seem to be swapped'):
+        match(table(1).rename({"hours": "age", "age": "hours"}), known)
+
+
+def test_yes_and_no_may_change_their_words_but_become_digits_only_by_force():
+    def table(no, yes):
+        return pl.DataFrame({"on": [no, yes] * 10, "y": [0, 1] * 10})
+
+    words, flags = (
+        learn_table(read_table(table(*pair)), Roles(target="y"))[0]
+        for pair in (("no", "yes"), (False, True))
+    )
+    with pytest.raises(InputError, match='"on" now holds 0 and 1'):
+        match(table(0, 1), words)
+    for dataset in (
+        match(table("N", "Y"), words),
+        match(table(0, 1), words, force=True),
+        match(table(0, 1), flags),
+    ):
+        assert dataset.X[:2, 0].tolist() == [0, 1]
+
+
+def test_a_few_odd_values_in_a_flag_warn(schema):
+    table = customers(1, 3).with_columns(flag=pl.Series([0, 0.01, 1], strict=False))
+    assert [each.code for each in match(table, schema).findings] == ["far-values"]

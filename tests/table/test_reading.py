@@ -1,5 +1,6 @@
 import csv
 import gzip
+import hashlib
 import io
 import random
 from datetime import date, timedelta
@@ -152,3 +153,24 @@ def test_a_pandas_frame_keeps_its_types_and_orders():
 )
 def test_real_tables_open_without_flags(shared_data, name, shape):
     assert read_table(shared_data / "tables" / name).frame.shape == shape
+
+
+@pytest.mark.parametrize("word", ["Lië Gôfö-Soçbânâ", "Größe", "25°C", "女"])
+def test_valid_utf8_is_read_as_utf8_however_odd_its_words(saved, word):
+    raw = read_table(saved("n,city\n" + f"1,{word}\n2,Zürich\n" * 20))
+    assert (raw.reading.encoding, raw.frame[0, "city"]) == ("utf-8", word)
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_spaces_in_cells_are_not_taken_for_the_separator(saved, separator):
+    text = "Monthly sales report\ncol 0,col 1\nb,2024-01-02 10:59\n".replace(",", separator)
+    assert read_table(saved(text)).reading.separator == separator
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_standard_input_is_read_like_a_file(monkeypatch, pack):
+    data = pack("城市,年龄\n北京,30\n".encode())
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
+    raw = read_table("-")
+    assert raw.frame.to_dicts() == [{"城市": "北京", "年龄": "30"}]
+    assert raw.sha256 == hashlib.sha256(data).hexdigest()

@@ -52,3 +52,8 @@ def test_unusable_outputs_are_refused(saved):
 
 def test_escape_sequences_become_visible():
     assert terminal_text("\x1b[31m是\n") == r"\x1b[31m是\n"
+
+
+def test_standard_output_gets_one_header_and_no_formula(capsysbinary):
+    write_table(pl.DataFrame({"城市": [text]}) for text in ("北京", "=1+1"))
+    assert capsysbinary.readouterr().out.decode() == "城市\n北京\n'=1+1\n"

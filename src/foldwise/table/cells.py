@@ -48,7 +48,7 @@ class Cells:
         self.series = series.cast(pl.String) if self.declared_category else series
         self.is_text = self.series.dtype == pl.String
         self.trimmed = self.series  # The texts that `bare` was read from.
-        self._has_missing_words = False
+        self._has_missing_words = self._are_integers = False
         self._missing = missing
         self._numbers: dict[str, pl.DataFrame] = {}
 
@@ -117,6 +117,12 @@ class Cells:
                 return None
             if not trimmed.equals(probe):
                 self.trimmed = numbers.str.strip_chars(" ")
+            if trimmed.cast(pl.Int64, strict=False).null_count() == trimmed.null_count():
+                # Cheaper than floats, and it proves that no cell has a point.
+                integers = self.trimmed.cast(pl.Int64, strict=False)
+                if integers.null_count() == self.trimmed.null_count():
+                    self._are_integers = True
+                    return integers.cast(pl.Float64)
             if (cast := self._cast(self.trimmed)) is None:
                 return None
             numbers = cast
@@ -134,7 +140,7 @@ class Cells:
     @cached_property
     def _bare_is_sure(self) -> bool:
         """Whether `bare` holds whatever the other columns suggest: 1.234 could be 1234."""
-        if self.bare is None or not self.is_text:
+        if self.bare is None or not self.is_text or self._are_integers:
             return self.bare is not None
         for size in (_PROBE, len(self.series)):
             texts = self.trimmed.head(size)

@@ -21,7 +21,8 @@ _MONTHS = {"sept": 9} | {
     spelling: number for number, name in enumerate(_MONTH_NAMES, 1) for spelling in (name, name[:3])
 }
 _CLOCK = (
-    r"(?:(?:t|,? )(?<H>[0-9]{1,2}):(?<M>[0-9]{2})(?::(?<S>[0-9]{2}(?:\.[0-9]+)?))?"
+    r"(?:(?:t|,? )(?:(?<noon>[上下]午) ?)?(?<H>[0-9]{1,2})[:时](?<M>[0-9]{2})分?"
+    r"(?::?(?<S>[0-9]{2}(?:\.[0-9]+)?)秒?)?"
     r" ?(?<half>am|pm)? ?(?:z|utc|gmt|[+-][0-9]{2}(?::?[0-9]{2})?)?)?$"
 )
 _YEAR, _SMALL = "(?<y>[0-9]{4}|[0-9]{2})", "[0-9]{1,2}"
@@ -37,13 +38,15 @@ _FORMS = (
     rf"(?:[a-z]+, )?(?<d>{_SMALL})(?:st|nd|rd|th|\.)?[- /]?(?<m>[a-z]{{3,9}})[.,]?[- /]?{_YEAR}",
     rf"(?:[a-z]+, )?(?<m>[a-z]{{3,9}})\.?[- ](?<d>{_SMALL})(?:st|nd|rd|th)?,?[- ]{_YEAR}",
     r"(?<m>[a-z]{3,9})[- ](?<y>[0-9]{4})",
+    r"(?<m>[a-z]{3})-(?<y>[0-9]{2})",
 )
-_FIELDS = ("y", "m", "d", "a", "b", "H", "M", "S", "half")
+_FIELDS = ("y", "m", "d", "a", "b", "H", "M", "S", "half", "noon")
 
 _DAY_PATTERNS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y"),
     *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%d %b %Y"),
     *("%d-%b-%Y", "%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%Y-%m", "%Y/%m", "%Y年%m月"),
+    *("%b-%y", "%b-%Y", "%b %Y", "%B %Y"),
 )
 _CLOCK_PATTERNS = ("", " %H:%M:%S", " %H:%M", "T%H:%M:%S", " %H:%M:%S.%f", " %I:%M %p")
 
@@ -79,8 +82,9 @@ def _moment(day_field: str, month_field: str) -> pl.Expr:
     month, day = number("m", month_field).fill_null(named), number("d", day_field).fill_null(1)
     date = pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False)
     hour, minute = number("H").fill_null(0), number("M").fill_null(0)
-    afternoon = (pl.col("half") == "pm").cast(pl.Int64)
-    hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * afternoon)
+    half = pl.coalesce("half", "noon")
+    afternoon = half.is_in(["pm", "下午"]).cast(pl.Int64)
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * afternoon)
     second = pl.col("S").cast(pl.Float64).fill_null(0)
     micros = (((hour * 60 + minute) * 60 + second) * 1e6).round().cast(pl.Int64)
     is_real = (year >= 1000) & (hour <= 24) & (minute < 60) & (second < 61)

@@ -203,6 +203,8 @@ def _separator(text: Text) -> str:
 
     start = text.peek(1 << 13).replace("\0", "")[: 1 << 16]
     lines = [line for line in start.split("\n") if line.strip(PADDING)][:60]
+    # Beside another separator, spaces are those of names, dates and units, and only mislead.
+    lines = [line.replace(" ", "") if re.search("[,;\t|]", line) else line for line in lines]
     dialect = Detector().detect("\n".join(lines), delimiters=_SEPARATORS) if lines else None
     if lines and dialect is None:
         raise InputError(f"{text.name}: the separator is not clear. Name it with --separator.")

@@ -6,6 +6,7 @@ import msgspec
 
 from foldwise.table.kinds import Typed, Typist
 from foldwise.table.learning import labelled_rows, open_columns, type_columns
+from foldwise.table.margins import inner_totals
 from foldwise.table.options import ReadOptions, Roles
 from foldwise.table.raw import RawTable
 from foldwise.table.target import learn_target
@@ -20,7 +21,7 @@ def describe_table(
     """
     roles = (roles or Roles()).resolve(raw.frame.columns, raw.name)
     table = open_columns(raw, roles, options or ReadOptions())
-    findings, outcome = list(raw.findings), None
+    findings, outcome = [*raw.findings, *inner_totals(raw)], None
     if roles.target is not None:
         target, values, notes = learn_target(
             table.cells[roles.target], raw, roles, table.conventions

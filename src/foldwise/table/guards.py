@@ -6,21 +6,25 @@ single segment differs from the whole in good faith, so both get warnings at mos
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from foldwise.arrays import Floats
 from foldwise.findings import Finding, Severity, finding
-from foldwise.table.cells import Parsed, filled_values
+from foldwise.table.cells import Cells, Parsed, filled_values
 from foldwise.table.kinds import examples
 from foldwise.table.schema import SHARES, Column, NumberProfile
 from foldwise.table.shifts import FEWEST_ROWS, distance, is_displaced, rescaling
+from foldwise.table.spelling import keys_of
 
 _SAMPLE = 20_000
 _MOST_TEXTS = 100
 _DRIFT_ROWS = 30
+_MOST_SWAPPED = 40  # Pairs are tried among so many columns.
 
 
 class Tally:
@@ -29,6 +33,7 @@ class Tally:
     def __init__(self, column: Column):
         self.column = column
         self.rows = self.blank = self.unread = 0
+        self.digits = 0  # Cells of a yes/no column that are 0 or 1.
         self.texts: Counter[str] = Counter()  # The commonest unreadable cells or unseen levels.
         self.levels = np.zeros(len(column.level_names), np.int64)
         self.sample = np.empty(0)
@@ -57,6 +62,10 @@ class Tally:
                 kept = np.argpartition(self._draws, _SAMPLE)[:_SAMPLE]
                 self.sample, self._draws = self.sample[kept], self._draws[kept]
 
+    def add_answers(self, cells: Cells) -> None:
+        """Count the same batch's spellings, for a yes/no column."""
+        self.digits += int(cells.distinct.filter(pl.col("key").is_in(["0", "1"]))["count"].sum())
+
     def note(self, code: str, severity: Severity, **values: Any) -> Finding:
         return finding(f"table.{code}", severity, self.column.name, **values)
 
@@ -64,10 +73,29 @@ class Tally:
 def judge(tallies: Sequence[Tally], training_rows: int) -> list[Finding]:
     """The findings on every column, the serious ones first."""
     findings = [each for tally in tallies for each in _judge_values(tally)]
+    findings = _swaps(tallies, {each.column for each in findings}) + findings
     is_segment = any(each.code in ("drift", "level-drift") for each in findings)
     for tally in tallies:
         findings += _judge_blanks(tally, training_rows, is_segment)
     return sorted(findings, key=lambda each: each.severity != "serious")
+
+
+def _swaps(tallies: Sequence[Tally], suspects: Collection[str | None]) -> list[Finding]:
+    """Pairs of number columns that each fit the other's profile, and not their own."""
+    moved = [
+        (tally, profile, own)
+        for tally in tallies
+        if tally.column.name in suspects
+        and (profile := tally.column.profile)
+        and len(tally.sample) >= _DRIFT_ROWS
+        and (own := distance(profile, tally.sample)) > 0.2
+    ]
+    findings = []
+    for (a, a_profile, a_own), (b, b_profile, b_own) in combinations(moved[:_MOST_SWAPPED], 2):
+        near = min(0.1 + 1.5 / math.sqrt(min(len(a.sample), len(b.sample))), a_own / 2, b_own / 2)
+        if distance(b_profile, a.sample) < near and distance(a_profile, b.sample) < near:
+            findings.append(a.note("swapped", "serious", other=b.column.name))
+    return findings
 
 
 def _judge_values(tally: Tally) -> list[Finding]:
@@ -77,6 +105,9 @@ def _judge_values(tally: Tally) -> list[Finding]:
         if _is_recoded(tally):
             known = examples([level.name for level in column.levels], 6)
             return [tally.note("recoded", "serious", known=known, **counts)]
+        if _became_digits(tally):
+            no, yes = (level.name for level in column.levels + column.pooled)
+            return [tally.note("digits-for-words", "serious", no=no, yes=yes)]
         if tally.unread:
             return [tally.note("new-levels", "warning", **counts)]
         return _level_drift(tally)
@@ -106,6 +137,14 @@ def _is_recoded(tally: Tally) -> bool:
     # Some levels were renamed: as many rows are new as those of the levels that have vanished.
     vanished = old[(tally.levels == 0) & (old * filled >= 5)].sum()
     return bool(min(unseen, vanished) >= 0.2 and abs(unseen - vanished) <= 0.1 + filled**-0.5)
+
+
+def _became_digits(tally: Tally) -> bool:
+    """Whether yes and no are now 1 and 0, or perhaps 0 and 1. Only true is 1 everywhere."""
+    if tally.digits < max(FEWEST_ROWS, 0.9 * (tally.rows - tally.blank)):
+        return False
+    known = keys_of([spelling for level in tally.column.levels for spelling in level.spellings])
+    return not {"0", "1", "true"} & set(known)
 
 
 def _level_drift(tally: Tally) -> list[Finding]:
@@ -138,6 +177,8 @@ def _judge_numbers(tally: Tally, profile: NumberProfile) -> list[Finding]:
         return [tally.note("drift", "warning", now=now, before=_span(*quartiles))]
     width, smallest = 3 * (high - low), profile.sizes[0] if profile.sizes and low > 0 else 0
     is_far = (values < low - width) | (values > high + width) | (np.abs(values) < smallest / 10)
+    if profile.two_valued and (low, high) == (0, 1):
+        is_far = (values != 0) & (values != 1)
     if is_far.any():
         count = round(is_far.mean() * (tally.rows - tally.blank - tally.unread))
         return [tally.note("far-values", "warning", count=count, **ranges)]

@@ -189,7 +189,9 @@ class _Body:
         below = header + 1
         if below + 1 < len(self._rows):
             _, words, alike = self._evidence(below)
-            is_sparse = len(self._rows[below].filled) == words < self._filled
+            # Dashes stand under the names that have no unit.
+            stated = [text for text in self._rows[below].filled if text.strip("-–—/")]
+            is_sparse = len(stated) == words < self._filled
             is_rule = not "".join(self._rows[below].filled).strip("-=")
             if is_rule or (not alike and (words >= 2 or (words and is_sparse))):
                 return below + 1

@@ -1,5 +1,6 @@
 """Decides each column's kind from all of its cells, and says what was decided."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
@@ -10,7 +11,7 @@ import polars as pl
 from foldwise.errors import InputError, listing
 from foldwise.findings import Finding, Severity, finding
 from foldwise.table import limits
-from foldwise.table.cells import Cells, Parsed, filled_values, is_whole
+from foldwise.table.cells import Cells, Parsed, filled_values, is_whole, text_counts
 from foldwise.table.conventions import Conventions
 from foldwise.table.dates import PARTS, date_part
 from foldwise.table.identifiers import has_id_name, kind_of_texts, numbers_are_ids
@@ -22,6 +23,9 @@ from foldwise.table.schema import Column, Level
 from foldwise.table.spelling import PADDING, YES_NO, keys_of
 
 Kind: TypeAlias = Literal["number", "category", "date", "id", "text", "constant"]
+_DATE_NAME = re.compile(
+    r"(?i:(?:^|[^a-z])(?:date|dob|joined|since)(?:$|[^a-z]))|[a-z]Date|日期|生日"
+)
 
 
 @dataclass
@@ -145,6 +149,9 @@ class Typist:
         self._note_unreadable(typed, cells, parsed)
         if form and form.percent:
             typed.note("percent")
+            typed.findings += percent_doubts(cells, form.unit)
+        if whole and _DATE_NAME.search(name) and 20_000 <= low <= high <= 60_000:
+            typed.note("day-numbers", "warning")
         if form and form.unit and not form.signs:
             typed.note("unit", unit=form.unit)
         if form and len(form.signs) > 1:
@@ -172,6 +179,8 @@ class Typist:
             cells.name, "date", typed.missing, date=parsed.date, parts=parts or ("year",)
         )
         typed.note("date", features=examples([each.name for each in typed.column.features], 5))
+        if not cells.moments:
+            _note_short_years(typed, cells, moments)
         self._note_unreadable(typed, cells, parsed)
         return True
 
@@ -232,6 +241,25 @@ class Typist:
             exact=cells.exact,
         )
         return None
+
+
+def percent_doubts(cells: Cells, unit: str) -> list[Finding]:
+    """Beside 25%, a bare 30 is more often a forgotten sign than 3,000%."""
+    table = cells.number_table(unit)
+    is_bare = table.select(~pl.col("percent") & (pl.coalesce(".", ",").abs() > 1)).to_series()
+    texts = text_counts(cells.stated.filter(is_bare))
+    values = {"count": sum(texts.values()), "examples": examples(texts)}
+    return [finding("table.bare-percent", "warning", cells.name, **values)] if texts else []
+
+
+def _note_short_years(typed: Typed, cells: Cells, moments: pl.Series) -> None:
+    """24-03-05 may start with its year, and a birth in 55 was not in 2055. The latest shows it."""
+    at = int(moments.arg_max() or 0)
+    text, moment = str(cells.series[at]).strip(PADDING), moments[at]
+    if not re.search("[0-9]{4}", text):
+        is_doubtful = moment.year > 2040 or re.match(r"\d\d[-/]\d\d[-/]\d\d", text)
+        severity: Severity = "warning" if is_doubtful else "info"
+        typed.note("short-years", severity, example=text, value=f"{moment:%Y-%m-%d}")
 
 
 def _holds_compact_dates(cells: Cells) -> bool:

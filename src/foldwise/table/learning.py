@@ -16,6 +16,7 @@ from foldwise.table.dataset import Dataset, feature_matrix
 from foldwise.table.design import read_groups, read_times, read_weights
 from foldwise.table.identifiers import has_id_name
 from foldwise.table.kinds import Typed, Typist
+from foldwise.table.margins import inner_totals
 from foldwise.table.options import ReadOptions, Roles
 from foldwise.table.raw import RawTable
 from foldwise.table.schema import Schema, Target
@@ -40,6 +41,7 @@ def learn_table(
     if unlabelled:
         raw = raw.only(rows)
         table = open_columns(raw, roles, options)
+    findings += inner_totals(raw)
     typed = type_columns(raw, roles, table)
     findings = [*raw.findings, *findings, *unlabelled, *(f for t in typed for f in t.findings)]
     refuse_serious(findings, raw.name)

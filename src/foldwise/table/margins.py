@@ -18,6 +18,8 @@ _TOTAL = re.compile(
     r"(?:(?:grand|sub)?totals?|sum|summe|gesamt(?:summe)?|totale|totaal|soma|итого"
     r"|合计|总计|小计|汇总|总和|共计|合計|總計)(?:[:：(（].*)?"
 )
+# Labels such as "Total customers" and "华东小计", which only a sum beside them can confirm.
+_MAYBE_TOTAL = r"(?i)^\s*(?:grand |sub-? ?)?totals?\b|\b(?:sub-?)?total:?\s*$|[合小总]\s*计"
 _AVERAGE = re.compile(r"(?:average|mean|平均值?|均值)[:：]?")
 
 
@@ -78,6 +80,11 @@ def without_footer(raw: RawTable, short_lines: Collection[int] = ()) -> RawTable
         filled = [text for text in rows[at] if text]
         if _is_total(raw, at, rows[at]):
             start = at
+        elif len(filled) > 1 and all(_is_labelled(text, raw) for text in filled):
+            # Who made the table and when, side by side. A row of data has no gaps for that.
+            if len(filled) == raw.frame.width:
+                break
+            start = at
         elif len(filled) > (2 if raw.line(at) in short_lines else 1) or raw.frame.width == 1:
             break
         elif _reads_as_note(filled[0]):
@@ -89,6 +96,22 @@ def without_footer(raw: RawTable, short_lines: Collection[int] = ()) -> RawTable
     text = excerpt(" ".join(filter(None, rows[start])))
     note = finding("table.footer", "warning", count=height - start, line=raw.line(start), text=text)
     return replace(raw.only(np.arange(start)), findings=(*raw.findings, note))
+
+
+def inner_totals(raw: RawTable) -> tuple[Finding, ...]:
+    """A warning if rows among the data are labelled as totals and have gaps that others lack."""
+    frame = raw.frame
+    gappy = [cells for cells in frame if 0 < cells.null_count() <= frame.height / 2]
+    if not gappy:
+        return ()
+    rows = pl.DataFrame(gappy).select(pl.any_horizontal(pl.all().is_null())).to_series().arg_true()
+    for cells in frame[:, :3]:
+        if cells.dtype == pl.String:
+            found = rows.filter(cells.gather(rows).str.contains(_MAYBE_TOTAL).fill_null(False))
+            if len(found) and len(found) == cells.str.contains(_MAYBE_TOTAL).sum():
+                values = {"line": raw.line(found[0]), "text": excerpt(cells[found[0]])}
+                return (finding("table.inner-totals", "warning", None, count=len(found), **values),)
+    return ()
 
 
 def _reads_as_note(text: str) -> bool:
@@ -112,9 +135,11 @@ def _is_total(raw: RawTable, at: int, row: list[str]) -> bool:
             return True
         sums = [_against_sum(raw, at, column) for column in filled[1:]]
         return "sum" in sums or (bool(sums) and set(sums) == {"above"})
-    if filled[0] == 0 or at < 3:
+    if re.search(_MAYBE_TOTAL, row[filled[0]]):
+        return any(_against_sum(raw, at, column) == "sum" for column in filled[1:])
+    if filled[0] == 0 or at < (3 if len(filled) > 1 else 10):
         return False
-    return len(filled) >= 2 and all(_against_sum(raw, at, column) == "sum" for column in filled)
+    return all(_against_sum(raw, at, column) == "sum" for column in filled)
 
 
 def _against_sum(raw: RawTable, at: int, column: int) -> str:

@@ -14,9 +14,10 @@ from foldwise.table.conventions import Conventions, refuse_serious
 from foldwise.table.dataset import Dataset, feature_matrix
 from foldwise.table.design import read_groups, read_weights
 from foldwise.table.guards import Tally, judge
-from foldwise.table.kinds import examples
+from foldwise.table.kinds import examples, percent_doubts
 from foldwise.table.learning import labelled_rows
 from foldwise.table.levels import level_positions
+from foldwise.table.margins import inner_totals
 from foldwise.table.options import ReadOptions, find_column
 from foldwise.table.raw import RawTable
 from foldwise.table.schema import Column, Schema
@@ -42,7 +43,7 @@ class Matcher:
         """The batch as arrays. Its findings are kept for `verdict`."""
         self._table, schema = raw.name, self._schema
         names = self._find_columns(raw)
-        self._keep(raw.findings)
+        self._keep([*raw.findings, *inner_totals(raw)])
         rows, y = np.arange(raw.frame.height), None
         cells, conventions = self._open(raw, names)
         if self._target:
@@ -58,6 +59,8 @@ class Matcher:
         for tally in self._tallies:
             parsed = self._parse(self._forms[tally.column.name], cells, conventions)
             tally.add(parsed)
+            if tally.column.yes_no:
+                tally.add_answers(cells[tally.column.name])
             values.append(parsed.values)
         ids = [name for name in schema.ids if name in names]
         carried = raw.carried([names[name] for name in ids])
@@ -144,6 +147,8 @@ class Matcher:
             self._forms[column.name] = structs.replace(column, number=changed)
         if form.percent and not known.percent:
             doubts.append(finding("table.percent", "warning", column.name))
+        if form.percent:
+            doubts += percent_doubts(cells, form.unit)
         if known.signs and set(form.signs) - set(known.signs):
             signs = examples(sorted({*form.signs, *known.signs}))
             doubts.append(finding("table.currencies", "warning", column.name, examples=signs))

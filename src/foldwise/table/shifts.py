@@ -51,7 +51,8 @@ def _spills_over(profile: NumberProfile, old: Floats, sizes: Floats, shift: floa
         beyond, segment = np.mean(sizes < old[0]), _share_below(old, new[_P90])
     # Past the extreme of n values lies about 1/n of their kind, and seldom 7/n.
     by_chance = 7 / (profile.nonzero * segment + 1) + 2 / count
-    if abs(shift) < math.log(2 if beyond >= 0.5 else 4) or beyond < min(by_chance, 0.9):
+    least_factor = 2 if beyond >= 0.5 else 4 if count >= 30 else 7
+    if abs(shift) < math.log(least_factor) or beyond < min(by_chance, 0.9):
         return False
     old_spread, new_spread = old[_P90] - old[_P10], new[_P90] - new[_P10]
     slack = 1.3 + 3 / math.sqrt(count)

@@ -20,8 +20,7 @@ from foldwise.findings import Finding, finding
 from foldwise.table import limits
 from foldwise.table.raw import excerpt
 
-# With ASCII among them, the library stops at clean UTF-8 instead of ranking it against the rest.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "gb18030", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _SAMPLE_BYTES = 1 << 18
 _MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
 _NO_TABLES = {
@@ -124,7 +123,8 @@ def _telling_sample(source: Source, most_bytes: float) -> bytes:
     lines = b"".join(line + b"\n" for line in chunk.splitlines() if not line.isascii())
     # The library judges prose: it wants words between spaces, and more than a few of them.
     words = re.sub(rb'[,;"]', b" ,      ", lines)
-    return words * (1 + 600 // max(len(words), 1))
+    # After this mark it takes valid UTF-8 for UTF-8, however odd the words; other bytes it ranks.
+    return codecs.BOM_UTF8 + b"a\n" + words * (1 + 600 // max(len(words), 1))
 
 
 def check_unpacked(source: Source, most_bytes: float) -> None:
@@ -157,7 +157,7 @@ class Text:
             source.file.seek(0)
             if encoding in ("gb18030", "cp1252"):
                 # Few characters make a poor guess, and only a person can tell that it is.
-                words = [word for word in str(best).split() if not word.isascii()]
+                words = [word for word in str(best).split()[1:] if not word.isascii()]
                 text = excerpt(", ".join(dict.fromkeys(words)))
                 self.findings = (finding("table.encoding", "info", encoding=encoding, text=text),)
         self.encoding, self.name = encoding, source.name

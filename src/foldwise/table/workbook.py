@@ -16,6 +16,7 @@ from foldwise.findings import finding
 from foldwise.table import limits
 from foldwise.table.header import HEAD_ROWS, Row, find_header
 from foldwise.table.margins import gap_findings, without_empty_columns, without_footer, without_gaps
+from foldwise.table.merges import column_number, fill_down, join_header, read_merges
 from foldwise.table.options import ReadOptions, find_column
 from foldwise.table.raw import RawTable, Reading
 from foldwise.table.schema import Schema
@@ -58,15 +59,13 @@ def _check_size(source: Source) -> None:
                 continue
             with archive.open(part) as sheet:
                 corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
-            if corner:
-                columns = sum((letter - 64) * 26**n for n, letter in enumerate(corner[1][::-1]))
-                if columns * int(corner[2]) > limits.SHEET_CELLS:
-                    cell = (corner[1] + corner[2]).decode()
-                    raise InputError(
-                        f"{source.name} has a sheet that reaches cell {cell}, "
-                        f"and the limit is {limits.SHEET_CELLS:,} cells. Delete the stray cells "
-                        "beyond the table, or save the sheet as CSV."
-                    )
+            if corner and column_number(corner[1]) * int(corner[2]) > limits.SHEET_CELLS:
+                cell = (corner[1] + corner[2]).decode()
+                raise InputError(
+                    f"{source.name} has a sheet that reaches cell {cell}, "
+                    f"and the limit is {limits.SHEET_CELLS:,} cells. Delete the stray cells "
+                    "beyond the table, or save the sheet as CSV."
+                )
 
 
 def _read(
@@ -87,11 +86,16 @@ def _read(
         sizes[name] = is_shown * filled * sheet.total_height / max(len(cells), 1)
     name = _likeliest(heads, sizes, schema)
     table = f'{source.name}, sheet "{name}"' if len(book.sheet_names) > 1 else source.name
-    header = find_header(heads[name], table, options.header_row, schema)
+    merges = read_merges(source.file, name) if source.format == "xlsx" else []
+    first_column = _first_column(book, name) if merges else 1
+    head = join_header(heads[name], merges, first_column)
+    if options.header_row not in (None, *(row.line for row in head)):
+        head = heads[name]
+    header = find_header(head, table, options.header_row, schema)
 
     frame = pl.DataFrame(schema=dict.fromkeys(header.names, pl.String))
     if any(row.line >= header.start for row in heads[name]):
-        frame = _body(book, name, header.start - 1)
+        frame = fill_down(_body(book, name, header.start - 1), merges, header.start, first_column)
         frame.columns = header.names
     reading = Reading(source.format, sheet=name, header_row=header.line)
     raw = RawTable(frame, source.name, reading, lines=np.arange(frame.height) + header.start)
@@ -101,6 +105,12 @@ def _read(
         findings.insert(0, finding("table.sheet", "info", sheet=name, others=", ".join(others)))
     raw = without_empty_columns(replace(raw, findings=tuple(findings)), header.unnamed)
     return raw if options.keep_footer else without_footer(raw)
+
+
+def _first_column(book: fastexcel.ExcelReader, name: str) -> int:
+    """The library leaves out the empty columns to the left of a table."""
+    sheet = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=1, dtypes="string")
+    return min((column.absolute_index for column in sheet.selected_columns), default=0) + 1
 
 
 def _named(book: fastexcel.ExcelReader, wanted: str | int, source: Source) -> str:
@@ -148,6 +158,11 @@ def _body(book: fastexcel.ExcelReader, name: str, skip: int) -> pl.DataFrame:
                 columns[at] = as_text(exact).zip_with(differs, cells).alias(cells.name)
         elif cells.dtype == pl.Float64 and ((cells % 1 == 0) & (cells.abs() < 2.0**53)).all():
             columns[at] = cells.cast(pl.Int64)
+        elif cells.dtype == pl.Duration:
+            columns[at] = cells.dt.total_seconds(fractional=True)
+        elif cells.dtype == pl.Datetime and (cells.dt.year() < 1900).all():
+            # A time of day comes on the day before Excel's calendar starts.
+            columns[at] = cells.dt.to_string("%H:%M:%S")
         elif cells.dtype == pl.Null:
             columns[at] = cells.cast(pl.String)
     return pl.DataFrame(columns)
