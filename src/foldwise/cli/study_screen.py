@@ -58,7 +58,8 @@ def _show_answer(summary: Summary) -> None:
     where += f", always later by {protocol.time} than those fitted on" * bool(
         protocol.time and not protocol.table
     )
-    show(f"{where} (95% intervals):")
+    widened = ", widened for cross-validation" * (protocol.kind == "cross-validation")
+    show(f"{where} (95% intervals{widened}):")
     names = headline_metrics(summary.test, summary.metric)
     show_rows(
         (

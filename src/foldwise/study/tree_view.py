@@ -8,7 +8,7 @@ import msgspec
 from foldwise.messages import Language
 from foldwise.metrics.decisions import DecisionRule
 from foldwise.table.schema import Feature
-from foldwise.tree.conditions import branches
+from foldwise.tree.conditions import Condition, branches, merge, subject
 from foldwise.tree.nodes import Tree
 from foldwise.tree.rules import describe, leaf_rules
 
@@ -52,12 +52,18 @@ def tree_view(
     decisions = rule.decide(tree.estimate).tolist() if rule else [None] * tree.n_nodes
     rates = tree.value / tree.weight[:, None] if rule else tree.value
     nodes: list[NodeView] = []
-    waiting: deque[tuple[int, int | None, str]] = deque([(0, None, "")])
+    waiting: deque[tuple[int, int | None, str, dict[object, Condition]]]
+    waiting = deque([(0, None, "", {})])
     while waiting:
-        node, parent, condition = waiting.popleft()
+        node, parent, condition, above = waiting.popleft()
         children = branches(tree, node)
         if len(nodes) + len(waiting) + len(children) < _MOST_NODES:
-            waiting += [(child, len(nodes), describe(c, inputs, lang)) for child, c in children]
+            for child, own in children:
+                # Merged, so that a node names no level that its ancestors have ruled out.
+                key = subject(own)
+                merged = merge(above[key], own) if key in above else own
+                words = describe(merged, inputs, lang)
+                waiting.append((child, len(nodes), words, above | {key: merged}))
         shares = rates[node].tolist(), tree.estimate[node].tolist()
         rows = int(tree.rows[node])
         nodes.append(NodeView(parent, condition, rows, *shares, decisions[node], not children))
