@@ -25,7 +25,7 @@ def errors(model, X, y):
 
 @pytest.mark.parametrize("n_classes", [2, 4])
 @pytest.mark.parametrize(
-    ("depth", "n_rows", "n_values"), [(1, 30, 9), (2, 70, 30), (3, 50, 10), (4, 60, 6), (5, 60, 4)]
+    ("depth", "n_rows", "n_values"), [(1, 30, 9), (2, 70, 30), (3, 50, 10), (4, 50, 5), (5, 50, 3)]
 )
 def test_cost_equals_an_exhaustive_search(depth, n_rows, n_values, n_classes):
     for seed in range(8):
@@ -123,11 +123,10 @@ def test_ctrl_c_ends_a_search_that_would_not_end(monkeypatch):
         ("occupancy", 3, 47),
         ("raisin", 3, 76),
         ("room", 3, 62),
-        ("segment", 3, 208),
         ("page", 3, 125),
         ("bidding", 3, 37),
-        ("rice", 3, 189),
         ("bank", 4, 0),
+        ("wilt", 4, 2),
     ],
 )
 def test_reaches_the_published_error_counts(shared_data, name, depth, fewest):

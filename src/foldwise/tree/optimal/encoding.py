@@ -29,7 +29,9 @@ class Feature(NamedTuple):
 
     def values(self, X: Floats) -> Floats:
         values = np.where(np.isnan(X[:, self.column]), self.blank, X[:, self.column])
-        return values if self.levels is None else 1.0 - np.isin(values, list(self.levels))
+        if self.levels is None:
+            return values
+        return np.isin(values, list(self.levels), invert=True).astype(np.float64)
 
 
 def list_features(X: Floats, n_levels: Indices, weights: Array, greedy: Tree) -> list[Feature]:

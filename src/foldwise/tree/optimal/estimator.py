@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from foldwise.columns import learn_columns
 from foldwise.errors import FoldwiseWarning
-from foldwise.inputs import check_number, with_class_weight
+from foldwise.inputs import check_number
 from foldwise.paths import Axis, Candidate
 from foldwise.runtime.progress import progress
 from foldwise.runtime.threads import thread_limit
@@ -90,25 +90,26 @@ class OptimalTreeClassifier(TreeClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for the cheapest tree. A row of weight 0 is treated as absent."""
-        vars(self).pop("_tree", None)  # A refused fit must not leave the old tree with new columns.
+        params = self.__dict__
+        params.pop("_tree", None)  # A refused fit must not leave the old tree with new columns.
         check_number("max_depth", self.max_depth, 1, _DEEPEST, integer=True)
         check_number("leaf_penalty", self.leaf_penalty, 0)
         check_number("time_limit", self.time_limit, 0, above=True, optional=True)
-        limits, shrinkage = Limits(max_depth=int(self.max_depth)), read_shrinkage(vars(self))
+        limits, shrinkage = Limits(max_depth=int(self.max_depth)), read_shrinkage(params)
         deadline = time.monotonic() + (self.time_limit or math.inf)
 
         columns, matrix = learn_columns(self, X, self.categorical_features)
         training = check_training(columns, matrix, y, sample_weight, has_classes=True)
         classes, labels = training.classes, training.y
         assert classes is not None
-        weights = with_class_weight(training.sample_weight, self.class_weight, classes, labels)
+        cart_params = DecisionTreeClassifier(class_weight=self.class_weight).get_params()
+        weights = training.weights(cart_params, slice(None))
         weights = np.ones(len(labels)) if weights is None else weights
         kept = np.flatnonzero(weights)
         sample = Sample(matrix[kept], training.n_levels, labels[kept], len(classes), weights[kept])
 
-        cart = DecisionTreeClassifier(class_weight=self.class_weight)
         with thread_limit(self.n_jobs), progress("Searching for the optimal tree", 1) as tracker:
-            greedy = training.grow(cart.get_params(), limits)
+            greedy = training.grow(cart_params, limits)
             tree, self.is_optimal_ = optimise(
                 sample, greedy, int(self.max_depth), float(self.leaf_penalty),
                 deadline, tracker.advance,

@@ -47,7 +47,7 @@ def optimise(
 
 def _record(sample: Sample, problem: Problem, features: list[Feature], root: Plan) -> Tree:
     """Describe the plan's nodes, level by level, as CART's growth does."""
-    queue = [(root, np.arange(len(sample.X)), False)]
+    queue: list[tuple[Plan, Indices, np.bool_]] = [(root, np.arange(len(sample.X)), np.False_)]
     nodes, totals, level_rows = [], [], [np.empty(0, np.intp)]
     for plan, rows, takes_missing in queue:
         node = np.zeros((), NODE)

@@ -175,9 +175,10 @@ def _scan_classes(
     """The same for any number of classes, at a cost that does not grow with that number.
 
     The heaviest class of a growing range can only be overtaken by the class that just grew.
+    `counts` is (classes, 4): the left and right side's weight before a cell, and then after it.
     """
-    for label in range(len(counts)):
-        counts[label, 0] = counts[label, 1] = counts[label, 2] = counts[label, 3] = 0
+    for code in range(len(counts)):
+        counts[code, 0] = counts[code, 1] = counts[code, 2] = counts[code, 3] = 0
     left = right = 0
     for cell in range(n_cells):
         scratch[0, cell], scratch[1, cell] = left, right
@@ -187,13 +188,13 @@ def _scan_classes(
         left, right = max(left, in_left), max(right, in_right)
     left = right = left_split = right_split = 0
     for step in range(n_cells):
-        cell = np.uint64(n_cells - 1 - step)
-        label, allowed = np.uint64(tags[cell] >> 1), -np.int64(tags[cell] & 1)
-        counts[label, 2] = in_left = counts[label, 2] + lefts[cell]
-        counts[label, 3] = in_right = counts[label, 3] + totals[cell] - lefts[cell]
+        back = np.uint64(n_cells - 1 - step)
+        label, allowed = np.uint64(tags[back] >> 1), -np.int64(tags[back] & 1)
+        counts[label, 2] = in_left = counts[label, 2] + lefts[back]
+        counts[label, 3] = in_right = counts[label, 3] + totals[back] - lefts[back]
         left, right = max(left, in_left), max(right, in_right)
-        left_split = max(left_split, left + scratch[0, cell] & allowed)
-        right_split = max(right_split, right + scratch[1, cell] & allowed)
+        left_split = max(left_split, left + scratch[0, back] & allowed)
+        right_split = max(right_split, right + scratch[1, back] & allowed)
     return (
         left_weight - max(left, left_split - penalty),
         right_weight - max(right, right_split - penalty),
@@ -212,18 +213,24 @@ def _solve_probe(
     `lefts[f]` holds, for each cell of `f`, the weight of the rows `column[:filled_to[f]]`.
     """
     n_features, row_mask, work = len(n_cells), (1 << row_bits) - 1, 0
+    feature = n_features
     while True:
-        best_left = best_right = 0
-        left_key = right_key = 2 * UNBOUNDED
-        for feature in range(n_features):
-            stale = filled_to[feature] != position  # Of equal bounds, an exact one settles it.
-            key = 2 * probe[KINDS + feature] + stale
-            best_left, left_key = (feature, key) if key < left_key else (best_left, left_key)
-            key = 2 * probe[KINDS + n_features + feature] + stale
-            best_right, right_key = (feature, key) if key < right_key else (best_right, right_key)
-        if not (left_key | right_key) & 1:
-            return best_left, best_right, work
-        feature = best_left if left_key & 1 else best_right
+        # A bound of 0 is the least, so a run of such features needs no comparisons.
+        feature += 1
+        if feature >= n_features or probe[KINDS + feature] or filled_to[feature] == position:
+            best_left = best_right = 0
+            left_key = right_key = 2 * UNBOUNDED
+            for other in range(n_features):
+                stale = filled_to[other] != position  # Of equal bounds, an exact one settles it.
+                key = 2 * probe[KINDS + other] + stale
+                if key < left_key:
+                    best_left, left_key = other, key
+                key = 2 * probe[KINDS + n_features + other] + stale
+                if key < right_key:
+                    best_right, right_key = other, key
+            if not (left_key | right_key) & 1:
+                return best_left, best_right, work
+            feature = best_left if left_key & 1 else best_right
 
         count, filled = n_cells[feature], filled_to[feature]
         if filled < 0 or abs(position - filled) > min(position, n_rows - position):
