@@ -64,7 +64,7 @@ def _tree(problem: Problem) -> Any:
 def _optimal_tree(problem: Problem) -> Any:
     from foldwise.tree.optimal.estimator import OptimalTreeClassifier
 
-    return OptimalTreeClassifier(categorical_features=_nominal(problem))
+    return OptimalTreeClassifier(time_limit=20, shrinkage=4, categorical_features=_nominal(problem))
 
 
 def _oblique_tree(problem: Problem) -> Any:
