@@ -36,3 +36,8 @@ def test_dates_as_spreadsheets_show_them(cells, latest):
 def test_a_doubtful_reading_is_a_warning(name, cells, warnings):
     findings = describe(name, cells)["findings"]
     assert [each["code"] for each in findings if each["severity"] == "warning"] == warnings
+
+
+def test_a_long_column_of_named_ids_counts_its_blanks():
+    column = describe("customer_id", [*(f"C{n}" for n in range(11_000)), " ", None])["columns"][0]
+    assert (column["kind"], column["missing"]) == ("id", 2)

@@ -75,9 +75,19 @@ class Cells:
         """Give each cell the value that stands beside it in `table`, a part of `distinct`."""
         if table.is_empty():
             return values.clear(len(self.series)).alias(self.name)
+        if self.is_text and len(table) <= _PROBE:
+            # For a few levels, this takes half the time of the general way.
+            positions = self.series.cast(pl.Enum(table["raw"]), strict=False).to_physical()
+            return values.gather(positions).alias(self.name)
         return self.series.replace_strict(
             table["raw"], values, default=None, return_dtype=values.dtype
         )
+
+    def blank_texts(self) -> int:
+        """The number of cells of a text column that `distinct` leaves out."""
+        if self._missing:
+            return len(self.series) - int(self.distinct["count"].sum())
+        return int((self.series.str.strip_chars(PADDING) == "").fill_null(True).sum())
 
     def first_row(self, text: str) -> int:
         """The first row that holds one of the texts in `distinct`."""

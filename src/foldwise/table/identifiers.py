@@ -28,6 +28,12 @@ def _is_named_id(name: str, distinct: int, filled: int) -> bool:
     return _MAYBE_ID_NAME.search(name) is not None and filled >= 5 and distinct >= 0.95 * filled
 
 
+def texts_are_named_ids(name: str, texts: pl.Series) -> bool:
+    """Whether a long column is plainly an ID, which spares the counting of its levels."""
+    filled = texts.count()
+    return filled > limits.LEVELS and has_id_name(name) and texts.hash().n_unique() >= filled
+
+
 def numbers_are_ids(name: str, numbers: pl.Series, low: float, high: float) -> bool:
     """Whether whole numbers are row numbers or IDs, by their name or by never repeating."""
     filled, span = numbers.count(), high - low + 1

@@ -14,7 +14,12 @@ from foldwise.table import limits
 from foldwise.table.cells import Cells, Parsed, filled_values, is_whole, text_counts
 from foldwise.table.conventions import Conventions
 from foldwise.table.dates import PARTS, date_part
-from foldwise.table.identifiers import has_id_name, kind_of_texts, numbers_are_ids
+from foldwise.table.identifiers import (
+    has_id_name,
+    kind_of_texts,
+    numbers_are_ids,
+    texts_are_named_ids,
+)
 from foldwise.table.levels import find_levels, level_positions, pool
 from foldwise.table.options import Roles
 from foldwise.table.profiles import number_profile
@@ -202,14 +207,18 @@ class Typist:
             )
 
     def _category(self, typed: Typed, cells: Cells, keep: bool) -> None:
-        name, distinct = cells.name, cells.distinct
+        name = cells.name
+        order = self._roles.ordinal.get(name) or self._raw.orders.get(name)
+        if cells.is_text and not (keep or order) and texts_are_named_ids(name, cells.series):
+            typed.missing = cells.blank_texts()
+            return typed.leave_out("id", "id")
+        distinct = cells.distinct
         typed.missing = len(cells.series) - int(distinct["count"].sum())
         count = distinct["key"].n_unique()
         if count == 0:
             return typed.leave_out("constant", "empty")
         if count == 1 and not typed.missing:
             return typed.leave_out("constant", "constant")
-        order = self._roles.ordinal.get(name) or self._raw.orders.get(name)
         kind = "category" if keep or order else kind_of_texts(name, distinct)
         if kind != "category":
             return typed.leave_out(kind, kind, count=count)

@@ -112,7 +112,7 @@ def _sha256(path: Path) -> str:
 
 
 def _telling_sample(source: Source, most_bytes: float) -> bytes:
-    """The first lines that are not ASCII, since the others show no encoding."""
+    """The first cells that are not ASCII, since the others show no encoding."""
     first = chunk = source.file.read(_SAMPLE_BYTES)
     if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return first[:2]  # The bytes of UTF-16 cannot be cut at line ends.
@@ -120,9 +120,9 @@ def _telling_sample(source: Source, most_bytes: float) -> bytes:
         check_unpacked(source, most_bytes)
         chunk = source.file.read(_SAMPLE_BYTES)
     chunk += source.file.read(_SAMPLE_BYTES) + source.file.readline(_SAMPLE_BYTES)
-    lines = b"".join(line + b"\n" for line in chunk.splitlines() if not line.isascii())
+    cells = re.split(rb'[,;"\t\r\n]', chunk)
     # The library judges prose: it wants words between spaces, and more than a few of them.
-    words = re.sub(rb'[,;"]', b" ,      ", lines)
+    words = b"".join(cell + b" ,      " for cell in cells if not cell.isascii())
     # After this mark it takes valid UTF-8 for UTF-8, however odd the words; other bytes it ranks.
     return codecs.BOM_UTF8 + b"a\n" + words * (1 + 600 // max(len(words), 1))
 
@@ -146,7 +146,7 @@ class Text:
 
             sample = _telling_sample(source, most_bytes)
             best = from_bytes(
-                sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
+                sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
             ).best()
             if best is None:
                 raise InputError(
