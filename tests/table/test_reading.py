@@ -174,3 +174,8 @@ def test_standard_input_is_read_like_a_file(monkeypatch, pack):
     raw = read_table("-")
     assert raw.frame.to_dicts() == [{"城市": "北京", "年龄": "30"}]
     assert raw.sha256 == hashlib.sha256(data).hexdigest()
+
+
+def test_spaces_may_separate_numbers_with_decimal_commas(saved):
+    raw = read_table(saved("a b y\n" + "1,5 2,25 x\n3,5 4,75 z\n" * 5))
+    assert raw.frame.row(0) == ("1,5", "2,25", "x")

@@ -28,6 +28,7 @@ from foldwise.table.spelling import PADDING
 BLOCK_CHARACTERS = 1 << 23
 _HEAD_CHARACTERS = 1 << 20
 _SEPARATORS = ",;\t| ，"
+_PUNCTUATION = re.compile(r"[;\t|]|(?<!\d),|,(?!\d)")  # Not a comma that may mark decimals.
 
 
 class DelimitedFile:
@@ -204,7 +205,7 @@ def _separator(text: Text) -> str:
     start = text.peek(1 << 13).replace("\0", "")[: 1 << 16]
     lines = [line for line in start.split("\n") if line.strip(PADDING)][:60]
     # Beside another separator, spaces are those of names, dates and units, and only mislead.
-    lines = [line.replace(" ", "") if re.search("[,;\t|]", line) else line for line in lines]
+    lines = [line.replace(" ", "") if _PUNCTUATION.search(line) else line for line in lines]
     dialect = Detector().detect("\n".join(lines), delimiters=_SEPARATORS) if lines else None
     if lines and dialect is None:
         raise InputError(f"{text.name}: the separator is not clear. Name it with --separator.")
