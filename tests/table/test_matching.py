@@ -94,22 +94,23 @@ def test_two_columns_that_overlap_in_range_are_found_swapped():
         match(table(1).rename({"hours": "age", "age": "hours"}), known)
 
 
-def test_yes_and_no_may_change_their_words_but_become_digits_only_by_force():
+def test_yes_and_no_may_change_their_spelling_unless_the_digits_seem_reversed():
     def table(no, yes):
-        return pl.DataFrame({"on": [no, yes] * 10, "y": [0, 1] * 10})
+        return pl.DataFrame({"on": [no, no, no, yes] * 50, "y": [0, 1] * 100})
 
     words, flags = (
         learn_table(read_table(table(*pair)), Roles(target="y"))[0]
         for pair in (("no", "yes"), (False, True))
     )
     with pytest.raises(InputError, match='"on" now holds 0 and 1'):
-        match(table(0, 1), words)
+        match(table(1, 0), words)
+    assert [each.code for each in match(table(0, 1), words).findings] == ["digits-for-words"]
     for dataset in (
         match(table("N", "Y"), words),
-        match(table(0, 1), words, force=True),
+        match(table(0, 1), words),
         match(table(0, 1), flags),
     ):
-        assert dataset.X[:2, 0].tolist() == [0, 1]
+        assert dataset.X[:4, 0].tolist() == [0, 0, 0, 1]
 
 
 def test_a_few_odd_values_in_a_flag_warn(schema):

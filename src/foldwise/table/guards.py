@@ -107,7 +107,9 @@ def _judge_values(tally: Tally) -> list[Finding]:
             return [tally.note("recoded", "serious", known=known, **counts)]
         if _became_digits(tally):
             no, yes = (level.name for level in column.levels + column.pooled)
-            return [tally.note("digits-for-words", "serious", no=no, yes=yes)]
+            if _is_reversed(tally):
+                return [tally.note("digits-reversed", "serious", no=no, yes=yes)]
+            return [tally.note("digits-for-words", "warning", no=no, yes=yes)]
         if tally.unread:
             return [tally.note("new-levels", "warning", **counts)]
         return _level_drift(tally)
@@ -145,6 +147,13 @@ def _became_digits(tally: Tally) -> bool:
         return False
     known = keys_of([spelling for level in tally.column.levels for spelling in level.spellings])
     return not {"0", "1", "true"} & set(known)
+
+
+def _is_reversed(tally: Tally) -> bool:
+    """Whether the 1s have the share that no had in training, and clearly not that of yes."""
+    (no, yes), ones = _training_shares(tally.column), tally.levels[1] / tally.levels.sum()
+    noise = 1.5 / math.sqrt(tally.levels.sum())
+    return bool(abs(ones - no) < noise < abs(ones - yes) / 2)
 
 
 def _level_drift(tally: Tally) -> list[Finding]:
