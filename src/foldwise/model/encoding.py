@@ -74,6 +74,8 @@ class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         used += [term.feature for term in self.indicators]
         if not used or not all(0 <= feature < n_features for feature in used):
             raise ValueError("the encoding names a feature that the schema does not have")
+        if len({term.feature for term in self.scaled}) < len(self.scaled):
+            raise ValueError("the encoding scales a feature twice")
         if not all(term.scale > 0 for term in self.scaled):
             raise ValueError("the encoding has a scale that is not positive")
         if self.rotation is not None and {len(row) for row in self.rotation} != {len(self.scaled)}:

@@ -1,0 +1,58 @@
+"""Stores one model per family, with its predictions, for a new version of the file format.
+
+    python -m tests.model.store_models
+
+Every later release must open them, so a version's folder is written once and never changed.
+"""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import foldwise
+from foldwise.model.deployed import FORMAT_VERSION
+from foldwise.model.file import encode_model
+from foldwise.study.families import FAMILIES
+from tests.made_tables import bills, customers, grades
+
+STORED = Path(__file__).parent / "stored"
+
+
+def widened(table, seed):
+    """With a date, a yes/no column and rare levels, so that every part of a schema is stored."""
+    random = np.random.default_rng(seed)
+    days = np.datetime64("2024-01-01") + random.integers(0, 500, len(table))
+    rare = pl.when(pl.int_range(pl.len()) < 3).then(pl.format("town {}", pl.int_range(pl.len())))
+    return table.with_columns(
+        joined=pl.Series(days).cast(pl.String),
+        member=random.choice(["Y", "N"], len(table)),
+        city=rare.otherwise("city"),
+    )
+
+
+def main():
+    warnings.simplefilter("ignore")
+    folder = STORED / f"v{FORMAT_VERSION}"
+    folder.mkdir(parents=True)
+    new = widened(customers(12, seed=9), 9)
+    new.write_csv(folder / "new.csv")
+    cases = {name: (customers, "left", {"model": name}) for name in FAMILIES}
+    cases["linear"] = bills, "bill", {"model": "linear"}
+    cases["tree-regression"] = bills, "bill", {"model": "tree"}
+    cases["tree-pca"] = customers, "left", {"model": "tree", "pca": True, "min_recall": 0.8}
+    cases["additive-classes"] = (
+        grades,
+        "grade",
+        {"model": "additive", "ordinal": {"plan": ["none", "monthly", "yearly"]}},
+    )
+    cases["logistic-costs"] = customers, "left", {"model": "logistic", "miss_cost": 3}
+    for name, (make, target, flags) in cases.items():
+        model = foldwise.fit(widened(make(120), 0), target, **flags).model
+        (folder / f"{name}.json").write_bytes(encode_model(model._deployed))
+        model.predict(folder / "new.csv").write_csv(folder / f"{name}.csv")
+
+
+if __name__ == "__main__":
+    main()
