@@ -12,7 +12,7 @@ from foldwise.linear.logistic import LogisticRegression
 from foldwise.linear.regression import LinearRegression
 from foldwise.linear.svc import LinearSVC
 from foldwise.metrics.registry import Task
-from foldwise.model.forms import Affine, Form
+from foldwise.model.forms import Affine, Form, score_count
 from foldwise.neighbors.estimator import KNeighborsClassifier
 from foldwise.study import storing
 from foldwise.study.preparation import Style
@@ -27,6 +27,7 @@ _CLASSES: tuple[Task, ...] = ("binary", "multiclass")
 _ANY: tuple[Task, ...] = (*_CLASSES, "regression")
 
 READABLE_LEAVES = 32
+_FULL_KNOTS = 20
 # Tuning gains little from more rows than this.
 TUNING_ROWS = 200_000
 
@@ -99,12 +100,18 @@ def _oblique_grid(problem: Problem, rows: int) -> Grid:
 
 
 def _additive_grid(problem: Problem, rows: int) -> Grid:
+    """With many columns or classes, fewer knots and candidates: the rows could not support more."""
     axes = AdditiveLogisticRegression()._search_axes(problem.X, problem.y)
-    return {
-        name: sorted(axis.default, reverse=axis.simpler == "high")
-        for name, axis in axes.items()
-        if axis.default
-    }
+    smoothings, alphas = axes["smoothing"].default, axes["alpha"].default
+    curves = problem.nominal.count(False) * score_count(problem.n_classes)
+    coefficients = min(max(problem.table_rows // 4, 300), 900)
+    fewest = 2 if problem.table_rows < 2_500 else 5
+    knots = max(coefficients // max(curves, 1), fewest)
+    if knots >= _FULL_KNOTS:
+        return {"smoothing": smoothings, "alpha": alphas}
+    # Two knots make a straight line, which there is no need to smooth.
+    smoothings = smoothings[:-1:2] if knots > 2 else smoothings[:1]
+    return {"smoothing": smoothings, "alpha": alphas[: 3 if knots > 2 else 2], "n_knots": [knots]}
 
 
 def _kernel_grid(problem: Problem, rows: int) -> Grid:

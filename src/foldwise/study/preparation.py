@@ -14,6 +14,8 @@ from foldwise.model.encoding import Encoding, Indicator, Scaled
 # so that coefficients compare with it. "distances" keeps it, so that all levels are equally apart.
 Style: TypeAlias = Literal["native", "effects", "distances"]
 
+_BLOCK_CELLS = 1 << 21
+
 
 class Preparation(TransformerMixin, BaseEstimator):
     """Fills blanks with the median, standardises numbers, and gives each level a 0/1 column.
@@ -30,21 +32,22 @@ class Preparation(TransformerMixin, BaseEstimator):
         self.components = components
 
     def fit(self, X: Floats, y: Any = None) -> Self:
+        categories = np.flatnonzero(self.categories).tolist()
+        passed = categories if self.style == "native" else []
+        encoded = sorted(set(range(X.shape[1])) - set(passed))
         scaled: list[Scaled] = []
         indicators: list[Indicator] = []
-        passed = []
-        for feature, is_category in enumerate(self.categories):
-            if is_category and self.style == "native":
-                passed.append(feature)
-                continue
-            column = np.ascontiguousarray(X[:, feature])
-            present = column[~np.isnan(column)]
-            if is_category:
-                indicators += self._levels(feature, present, len(X))
-            elif len(present) and present.min() < present.max():
-                scaled.append(_standardised(feature, present))
-            if 0 < len(present) < len(column):
-                indicators.append(Indicator(feature, None, 1 - len(present) / len(X)))
+        step = max(1, _BLOCK_CELLS // len(X))
+        for features in (encoded[start : start + step] for start in range(0, len(encoded), step)):
+            columns = X.T[features]
+            counts = len(X) - np.isnan(columns).sum(axis=1)
+            for feature, column, count in zip(features, columns, counts.tolist(), strict=True):
+                if self.categories[feature]:
+                    indicators += self._levels(feature, column[~np.isnan(column)], len(X))
+                if 0 < count < len(X):
+                    indicators.append(Indicator(feature, None, 1 - count / len(X)))
+            if numbers := [at for at, each in enumerate(features) if not self.categories[each]]:
+                scaled += _standardised([features[at] for at in numbers], columns[numbers])
         if not (passed or scaled or indicators):
             # A tiny fold can be constant throughout, and estimators need at least one column.
             indicators.append(Indicator(0, None, float(np.isnan(X[0, 0]))))
@@ -69,9 +72,21 @@ class Preparation(TransformerMixin, BaseEstimator):
         return msgspec.structs.replace(encoding, rotation=tuple(map(tuple, axes.tolist())))
 
 
-def _standardised(feature: int, present: Floats) -> Scaled:
+def _standardised(features: list[int], columns: Floats) -> list[Scaled]:
+    """The terms of those `columns` (features, rows) that vary. Overwrites them."""
+    columns.sort(axis=1)
+    blank = np.isnan(columns)
+    counts = np.maximum(columns.shape[1] - blank.sum(axis=1), 1)
+    places = np.column_stack([0 * counts, (counts - 1) // 2, counts - 1])
+    low, median, high = np.take_along_axis(columns, places, axis=1).T
     # Squares of very large or very small values leave float64's range, so work near 1.
-    size = float(np.abs(present).max())
-    unit = present / size
-    center, scale = float(unit.mean()) * size, float(unit.std()) * size
-    return Scaled(feature, float(np.quantile(present, 0.5, method="lower")), center, scale or size)
+    size = np.where(low < high, np.maximum(-low, high), 1.0)
+    columns /= size[:, None]
+    columns[blank] = 0
+    center = columns.sum(axis=1) / counts
+    columns -= center[:, None]
+    columns[blank] = 0
+    scale = np.sqrt(np.einsum("fr,fr->f", columns, columns) / counts) * size
+    terms = zip(features, median.tolist(), (center * size).tolist(), scale.tolist(), strict=True)
+    varies = (low < high) & (scale > 0)
+    return [Scaled(*term) for term, kept in zip(terms, varies, strict=True) if kept]
