@@ -118,7 +118,7 @@ def _digits(query: Query, name: str, text: Sql, signed: Sql, form: NumberFormat)
 
 
 def _may_be_number(query: Query, signed: Sql, form: NumberFormat) -> Sql:
-    """An unusual character, or the other decimal mark, which `predict` judges by the whole column."""
+    """An odd character, or the other decimal mark, which `predict` judges by the whole column."""
     dialect, other = query.dialect, "," if form.decimal == "." else "."
     has_other_mark = all_of(
         dialect.fits(signed, f"*[0-9]{other}[0-9]*"),

@@ -32,10 +32,13 @@ def tree_outputs(tree: Tree, inputs: Inputs) -> list[Sql]:
     number, leaves = query.dialect.number, np.flatnonzero(tree.is_leaf).tolist()
     if shares_rows(tree):
         shares = writer.shares()
-        return [
+        means = [
             query.total("estimate", [multiply(shares[at], number(estimate[at])) for at in leaves])
             for estimate in tree.estimate.T
         ]
+        # As in `routing.predict`: rounding could pass a probability of 1.
+        largest = number(tree.estimate.max())
+        return [query.define("estimate", query.dialect.least(mean, largest)) for mean in means]
     leaf = query.define("leaf", writer.leaf(0, nesting=1))
     return [
         query.define("estimate", case(((at, number(estimate[at])) for at in leaves), of=leaf))
