@@ -68,8 +68,10 @@ class CoordinateSteps:
         rounding = 1e-29 * float(hessian.diagonal() @ values**2)
         enough = max(1e-11 * _sweep_gram(hessian, slopes, l1, values), rounding)
         for _ in range(_MOST_ROUNDS):
-            if any(_sweep_gram(hessian, slopes, l1, values) <= enough for _ in range(_SWEEPS)):
-                break
+            # Small sweeps prove nothing where columns are all but parallel, so always settle.
+            for _ in range(_SWEEPS):
+                if _sweep_gram(hessian, slopes, l1, values) <= enough:
+                    break
             while _drop_or_settle(hessian, slopes, l1, values):
                 raise_if_cancelled()
             signs = np.sign(values)

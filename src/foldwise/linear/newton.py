@@ -11,6 +11,7 @@ from scipy import sparse
 
 from foldwise.arrays import Floats
 from foldwise.linear.lasso import CoordinateSteps, working_set_step
+from foldwise.linear.losses import SquaredHinge
 from foldwise.linear.problem import Penalty, Point, Problem
 from foldwise.linear.steps import FactoredSteps, conjugate_step, without_shared_part
 
@@ -20,6 +21,9 @@ MOST_STEPS = 500  # Unless the user says otherwise.
 _SAMPLE_ROWS_PER_COLUMN = (60, 400)  # The fewest that are of use, and the most that are needed.
 _CHEAP_HESSIAN = 300_000  # Multiplications. Below this, the interpreter's time is all there is.
 _ROUNDING = 1e-14  # The relative change in an objective that its own rounding can hide.
+_TIGHTEST_TOL = 1e-13
+_SHORT_MOVE = 0.1  # In a score. The curvature of a log loss changes by about as small a share.
+_MOST_DOUBTS = 60
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,8 @@ class Newton:
     """Minimises a problem's loss under one penalty after another, each from the last solution.
 
     It stops when `gradientᵀ Hessian⁻¹ gradient ≤ tol² objective`, and then takes that last step.
-    Unlike a bound on the gradient alone, this means the same in any units.
+    Unlike a bound on the gradient alone, this means the same in any units. That gain comes
+    from a quadratic model, so the last step is checked for signs that the model is wrong.
     """
 
     def __init__(self, problem: Problem, start: Floats | None = None) -> None:
@@ -43,6 +48,7 @@ class Newton:
         self._point = None if start is None else problem.at(without_shared_part(start))
         self._steps: FactoredSteps | CoordinateSteps | None = None
         self._has_hessian = problem.size <= LARGEST_HESSIAN
+        self._has_kinks = isinstance(problem.loss, SquaredHinge)
         design = problem.design
         per_row = design.cells / design.n_rows if sparse.issparse(design.X) else design.width
         cost = design.n_rows * (per_row * problem.loss.n_scores) ** 2 + problem.size**3 / 3
@@ -55,23 +61,34 @@ class Newton:
 
     def minimise(self, penalty: Penalty, tol: float, max_iter: int) -> Solution:
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-            return self._minimise(penalty, max(tol, 1e-13), max_iter)
+            return self._minimise(penalty, max(tol, _TIGHTEST_TOL), max_iter)
 
     def _minimise(self, penalty: Penalty, tol: float, max_iter: int) -> Solution:
         point = self._point = self._point or self._first_point(penalty)
         if isinstance(self._steps, FactoredSteps) != (penalty.l1 is None) or not self._patience:
             self._steps = None
-        last_gain, n_iter = np.inf, 0
+        last_gain, n_iter, doubts = np.inf, 0, 0
+        previous: Point | None = None
         # A column whose square overflows would seem to need no step at all.
         while n_iter < max_iter and np.abs(point.gradient).max() < 1e150:
             objective = point.loss + penalty.value(point.coefficients)
             exact = self._steps is None and self._sample is None
-            step, gain = self._step(point, penalty, objective)
             # Where the classes separate, the objective itself heads for zero.
             scale = max(objective, 1e-6 * self._problem.totals.min())
+            negligible = tol**2 * scale
+            step, gain = self._step(point, penalty, objective, negligible)
             lost_in_rounding = exact and last_gain / 2 <= gain <= _ROUNDING * scale
-            if abs(gain) <= tol**2 * scale or lost_in_rounding:
-                return Solution(point.coefficients + step, n_iter + 1, True)
+            if abs(gain) <= negligible or lost_in_rounding:
+                found = None
+                if objective > negligible and not self._is_calm(previous, point, gain / last_gain):
+                    worthwhile = max(negligible, 1e-10 * scale)
+                    found = self._farther(point, step, penalty, worthwhile, doubts < _MOST_DOUBTS)
+                if found is None:
+                    return Solution(point.coefficients + step, n_iter + 1, True)
+                self._steps = self._sample = previous = None
+                point = self._point = found
+                n_iter, doubts = n_iter + 1, doubts + 1
+                continue
             found = self._search_line(point, step, gain, penalty, objective, exact)
             if found is None and exact:
                 return Solution(point.coefficients, n_iter + 1, bool(abs(gain) <= 1e-10 * scale))
@@ -88,9 +105,49 @@ class Newton:
                 self._steps.observe(
                     found.coefficients - point.coefficients, found.gradient - point.gradient
                 )
+            previous = point
             point = self._point = found
             last_gain, n_iter = gain, n_iter + 1
         return Solution(point.coefficients, n_iter, False)
+
+    def _is_calm(self, previous: Point | None, point: Point, gain_ratio: float) -> bool:
+        """Whether the gains fall quickly under a steady curvature, which spares `_farther`."""
+        if previous is None or gain_ratio > 0.25 or self._has_kinks:
+            return False
+        move = point.scores - previous.scores
+        return bool(max(move.max(), -move.min()) < _SHORT_MOVE)
+
+    def _farther(
+        self, point: Point, step: Floats, penalty: Penalty, worthwhile: float, patient: bool
+    ) -> Point | None:
+        """A point to go on from, if a step that promises next to nothing hides a real fall.
+
+        The step may be far too short, because the Hessian is singular to the last digit. Or one
+        row with a huge value may hold it back, by a curvature that ends as that row moves on.
+        """
+        problem = self._problem
+        move = problem.scores(step)
+
+        def objective_at(length: float) -> float:
+            loss = problem.value(point.scores + length * move)
+            return loss + penalty.value(point.coefficients + length * step)
+
+        objective = lowest = point.loss + penalty.value(point.coefficients)
+        length = 1.0
+        while length < 1e15 and (value := objective_at(8 * length)) <= lowest * (1 + _ROUNDING):
+            length, lowest = 8 * length, min(lowest, value)
+        if objective - lowest > worthwhile:
+            found = problem.at(point.coefficients + length * step)
+            if found.loss + penalty.value(found.coefficients) < objective - worthwhile:
+                return found
+        if not patient or (np.abs(move).max() < _SHORT_MOVE and not self._has_kinks):
+            return None
+        before, after = (problem.curvature(point.scores + each).own() for each in (0, move))
+        if ((after < before / 2) & (before > _TIGHTEST_TOL**2 * objective)).any():
+            found = problem.at(point.coefficients + step)
+            if found.loss + penalty.value(found.coefficients) < objective + worthwhile:
+                return found
+        return None
 
     def _first_point(self, penalty: Penalty) -> Point:
         """The sample's optimum, if that is any good, or else the model without columns."""
@@ -104,7 +161,9 @@ class Newton:
         self._sample = None
         return problem.at(null)
 
-    def _step(self, point: Point, penalty: Penalty, objective: float) -> tuple[Floats, float]:
+    def _step(
+        self, point: Point, penalty: Penalty, objective: float, negligible: float
+    ) -> tuple[Floats, float]:
         """A step, and the fall in the objective that its slope promises."""
         gradient = point.gradient + penalty.gradient(point.coefficients)
         if self._has_hessian:
@@ -113,7 +172,7 @@ class Newton:
                 self._steps = kind(self._hessian(point))
             step = self._steps.step(point, gradient, penalty)
         elif penalty.l1 is None:
-            step = conjugate_step(self._problem, point, gradient, penalty, objective)
+            step = conjugate_step(self._problem, point, gradient, penalty, objective, negligible)
         else:
             step = working_set_step(self._problem, point, gradient, penalty)
         if penalty.l1 is None:

@@ -162,6 +162,9 @@ class Problem:
         """`values · X`, for values (any, rows)."""
         return self._sum(lambda block: block.weighted_sums(values[:, block.rows]), self.size)
 
+    def value(self, scores: Floats) -> float:
+        return self.loss.value_and_slopes(scores, self._targets, self.weights)[0]
+
     def slopes(self, scores: Floats) -> Floats:
         """The loss's derivative in each score."""
         return self.loss.value_and_slopes(scores, self._targets, self.weights)[1]

@@ -113,9 +113,18 @@ class _Preconditioner:
 
 
 def conjugate_step(
-    problem: Problem, point: Point, gradient: Floats, penalty: Penalty, objective: float
+    problem: Problem,
+    point: Point,
+    gradient: Floats,
+    penalty: Penalty,
+    objective: float,
+    negligible: float,
 ) -> Floats:
-    """A step by conjugate gradients, for a Hessian too large to build."""
+    """A step by conjugate gradients, for a Hessian too large to build.
+
+    A step that gains a `negligible` amount ends the fit. A small residual can hide a large gain
+    in a flat direction, so such a step is refined until the penalty's own curvature rules that out.
+    """
     curvature = problem.curvature(point.scores)
     precondition = _Preconditioner(problem, curvature, penalty)
     step, residual = np.zeros(problem.shape), -gradient
@@ -123,6 +132,11 @@ def conjugate_step(
     size = np.vdot(residual, direction)
     # Far from the optimum a rough step does as well. Near it, precision saves whole steps.
     enough = size * np.clip(np.sqrt(size / objective), 1e-4, 0.03)
+    finest = 1e-16 * size
+    ridge = penalty.diagonal()
+    flatness = 1 / np.maximum(ridge, 1e-200)
+    if problem.design.intercept and not ridge[0]:
+        flatness[0] = 0  # The preconditioner already solves for a free intercept.
     for _ in range(_MOST_CONJUGATE_STEPS):
         product = problem.hessian_times(curvature, direction) + penalty.gradient(direction)
         bend = np.vdot(direction, product)
@@ -132,7 +146,11 @@ def conjugate_step(
         residual -= size / bend * product
         scaled = precondition(residual)
         size, last_size = np.vdot(residual, scaled), size
-        if size <= enough:
+        if size <= enough and (
+            size <= finest
+            or -np.vdot(gradient, step) > negligible
+            or (residual**2 @ flatness).sum() <= 1000 * negligible
+        ):
             break
         direction = scaled + size / last_size * direction
     return step
