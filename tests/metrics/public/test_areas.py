@@ -102,3 +102,11 @@ def test_auc_of_one_class_says_why_it_is_nan():
 def test_scores_of_the_wrong_shape_are_explained(truth, scores, message):
     with pytest.raises(InputError, match=message):
         metrics.roc_auc_score(truth, scores)
+
+
+def test_auc_takes_the_class_that_the_scores_rise_with():
+    truth, scores = ["bad", "good", "bad", "good"], [0.9, 0.6, 0.5, 0.1]
+    assert metrics.roc_auc_score(truth, scores, pos_label="bad") == 0.75
+    assert metrics.roc_auc_score(truth, scores) == 0.25
+    with pytest.raises(InputError, match="pos_label is for two classes"):
+        metrics.roc_auc_score([0, 1, 2], np.eye(3), multi_class="ovr", pos_label=1)

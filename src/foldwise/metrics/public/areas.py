@@ -25,6 +25,7 @@ def roc_auc_score(
     max_fpr: float | None = None,
     multi_class: str = "raise",
     labels: Any = None,
+    pos_label: Any = None,
 ) -> Any:
     """The chance that a positive row outscores a negative one, a tie counting half.
 
@@ -43,12 +44,20 @@ def roc_auc_score(
         With more than two classes, score each against the rest ("ovr") or each pair ("ovo").
     labels : array-like, default=None
         The classes of the columns of `y_score`, if `y_true` lacks some.
+    pos_label : default=None
+        With two classes, the one that `y_score` rises with, in place of the greater.
     """
     check_choice("average", average, _AVERAGES)
     check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
     check_number("max_fpr", max_fpr, 0, 1, above=True, optional=True)
     area = partial(_auc, max_fpr=max_fpr)
     truth, scores, weights = _checked(y_true, y_score, sample_weight)
+    if pos_label is not None:
+        if not (isinstance(truth, arguments.Labels) and _is_binary(truth, scores)):
+            raise InputError("pos_label is for two classes and one column of scores. Leave it out.")
+        return area(
+            arguments.ranking_of(arguments.positive_rows(truth, pos_label), scores, weights)
+        )
     if not isinstance(truth, arguments.Labels):
         return _by_column(area, truth, scores, weights, average)
     if _is_binary(truth, scores):
