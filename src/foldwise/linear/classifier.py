@@ -144,7 +144,7 @@ class ScoreClassifier(ClassifierMixin, BaseEstimator):
     def _warn_unconverged(self, n_iter: int) -> None:
         warnings.warn(
             f"{type(self).__name__} did not converge in {n_iter:,} iterations, so its "
-            "coefficients are not the optimum. Raise max_iter or tol, standardise the columns, "
+            "coefficients are not the optimum. Raise max_iter, standardise the columns, "
             "or strengthen the penalty.",
             ConvergenceWarning,
             stacklevel=3,

@@ -45,8 +45,7 @@ def descend(
     if not converged and (unsettled or not curve[-1] <= curve[0] * (1 + 1e-9)):
         raise InputError(
             f"Gradient descent diverged with learning_rate={learning_rate:g}: the loss rose in "
-            f"{rises:,} of {len(curve) - 1:,} steps, and went from {curve[0]:.4g} to "
-            f"{curve[-1]:.4g}. Lower learning_rate, standardise the columns, or use the default "
-            "solver."
+            f"{rises:,} of {len(curve) - 1:,} steps, and did not settle. "
+            "Lower learning_rate, standardise the columns, or use the default solver."
         )
     return Solution(coefficients, len(curve) - 1, converged), np.array(curve)
