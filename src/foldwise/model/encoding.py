@@ -38,6 +38,12 @@ class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         numbers = self.scaled if self.rotation is None else self.rotation
         return len(self.passed) + len(numbers) + len(self.indicators)
 
+    @property
+    def owners(self) -> list[int]:
+        """The feature behind each output column, before any rotation."""
+        scaled = [term.feature for term in self.scaled]
+        return [*self.passed, *scaled, *(term.feature for term in self.indicators)]
+
     def transform(self, X: Floats) -> Floats:
         """(rows, features) to (rows, width). `X` itself comes back if all of it is passed."""
         if self.passed == tuple(range(X.shape[1])) and self.width == X.shape[1]:
@@ -70,9 +76,7 @@ class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def validate(self, n_features: int) -> None:
         """Raise ValueError unless this can transform a matrix of `n_features` columns."""
-        used = [*self.passed, *(term.feature for term in self.scaled)]
-        used += [term.feature for term in self.indicators]
-        if not used or not all(0 <= feature < n_features for feature in used):
+        if not self.owners or not all(0 <= feature < n_features for feature in self.owners):
             raise ValueError("the encoding names a feature that the schema does not have")
         if len({term.feature for term in self.scaled}) < len(self.scaled):
             raise ValueError("the encoding scales a feature twice")

@@ -32,7 +32,7 @@ class Terms:
             for each in encoding.scaled
         ]
         centre += [each.share for each in encoding.indicators]
-        owners = [*encoding.passed, *(t.feature for t in (*encoding.scaled, *encoding.indicators))]
+        owners = encoding.owners
         unrotated = msgspec.structs.replace(encoding, rotation=None)
         return cls(unrotated, np.array(owners), np.array(centre), _loadings(encoding, len(owners)))
 
