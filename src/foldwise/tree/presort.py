@@ -12,6 +12,7 @@ from foldwise.arrays import Array, Floats, Indices, Mask
 from foldwise.errors import InputError
 from foldwise.runtime.jit import kernel
 from foldwise.runtime.threads import map_threads, resolve_jobs
+from foldwise.tree.counting_sort import sort_entries
 from foldwise.tree.routing import flat_view
 
 BLANK = 1 << 62  # An entry is blank if it is at least this.
@@ -91,7 +92,7 @@ def presort(X: Floats, labels: Indices | None = None) -> SortedColumns:
     truncated = np.any(map_threads(pack, blocks(n_rows, n_columns)), axis=0)
 
     def sort(part: slice) -> None:
-        entries[part].view(np.float64).sort()
+        sort_entries(entries[part], row_bits)
         for column in range(part.start, part.stop):
             values = bits[column * column_step :]
             if not _rank(
