@@ -33,7 +33,9 @@ def test_a_column_that_gives_the_answer_away_is_named(if_left, otherwise):
 
 
 def test_noise_is_reported_as_no_signal():
-    studies = [foldwise.fit(noise(seed, columns=10), "label", model="logistic") for seed in range(20)]
+    studies = [
+        foldwise.fit(noise(seed, columns=10), "label", model="logistic") for seed in range(20)
+    ]
     intervals = [study.summary["test"]["roc_auc"] for study in studies]
     assert sum(each["low"] <= 0.5 <= each["high"] for each in intervals) >= 18
     assert sum("no-signal" in codes(study) for study in studies) >= 19

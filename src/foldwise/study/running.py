@@ -29,6 +29,7 @@ from foldwise.study.scores import training_scores
 from foldwise.study.settings import Settings, make_plan
 from foldwise.study.summary import ColumnUse, Protocol, Summary
 from foldwise.study.tables import Tables, read_tables
+from foldwise.study.warming import compiling_ahead
 from foldwise.table.options import ReadOptions, Roles
 
 _LIBRARIES = ("foldwise", "numpy", "scipy", "numba", "scikit-learn", "polars")
@@ -56,7 +57,8 @@ def _study(tables: Tables, settings: Settings) -> Outcome:
     problem, splitter, schema = tables.problem, tables.splitter, tables.schema
     plan, skipped = make_plan(settings, problem)
     check_fitting(tables.source.name, schema, plan)
-    assessment = assess(problem, splitter, plan, tables.test)
+    with compiling_ahead(problem, plan):
+        assessment = assess(problem, splitter, plan, tables.test)
     selection, target = assessment.selection, schema.target
     test = figures(assessment.scored, settings.seed, assessment.level)
     standings = leaderboard(selection, problem.goal.metric, skipped)
