@@ -13,24 +13,25 @@ from foldwise.tree.presort import BLANK
 
 @kernel(inner=True)
 def _mark(bits: Array, row: int, value: bool) -> None:
-    word = np.uint64(row >> 6)
-    bits[word] = bits[word] & ~(1 << (row & 63)) | (1 if value else 0) << (row & 63)
+    bits[np.uint64(row >> 6)] |= (1 if value else 0) << (row & 63)
 
 
 @kernel
 def divide(
     entries: Array, row_bits: int, rank_shift: int, nominal: Mask, criterion: int,
     nodes: Array, first_number: int, gains: Floats, cuts: Array, level_first: Mask,
-    children: Array, goes_first: Array, members: Array, level_rows: Array,
+    children: Array, marks: Array, members: Array, level_rows: Array,
 ) -> tuple[int, int]:  # fmt: skip
     """Split `nodes`, which are numbered from `first_number`, on the first of their best columns.
 
-    Writes the `children`, each row's bit in `goes_first`, and the children's entries in `members`.
-    For each level of a split, `level_rows` gets twice the number of a row that has it, plus its
-    branch. Returns the numbers of children and of levels.
+    Writes the `children` and their entries in `members`, and sets a bit in `marks` for each row of
+    one child: after a plain cut, the smaller. For each level of a split, `level_rows` gets twice
+    the number of a row that has it, plus its branch. Returns the numbers of children and of levels.
     """
     row_mask = (1 << row_bits) - 1
     n_children, n_levels = 0, 0
+    for word in range(len(marks)):
+        marks[word] = 0
     for index in range(len(nodes)):
         node = nodes[index]
         if not node["open"]:
@@ -51,7 +52,7 @@ def divide(
         by_level = nominal[column]
         cut, blanks_first = cuts[column, index] // 2, cuts[column, index] & 1 == 1
         has_blanks = entries[column, stop - 1] >= BLANK
-        low, first = cut, False
+        low, first, marked = cut, False, 0
         if by_level or blanks_first:
             low, high, rank = start, stop, -1
             for at in range(start, stop):
@@ -65,15 +66,16 @@ def divide(
                         level_rows[n_levels] = 2 * (entry & row_mask) + (not first)
                         n_levels += 1
                         node["n_levels"] += 1
-                _mark(goes_first, entry & row_mask, first)
+                _mark(marks, entry & row_mask, first)
                 members[np.uint64(low if first else high - 1)] = entry
                 low += first
                 high -= not first
         else:
             for at in range(start, stop):
-                entry = entries[column, np.uint64(at)]
-                _mark(goes_first, entry & row_mask, at < cut)
-                members[np.uint64(at)] = entry
+                members[np.uint64(at)] = entries[column, np.uint64(at)]
+            marked = 1 if stop - low < low - start else 0
+            for at in range(low if marked else start, stop if marked else low):
+                _mark(marks, members[np.uint64(at)] & row_mask, True)
 
         node["column"], node["first_child"] = column, first_number + len(nodes) + n_children
         if not by_level:
@@ -83,6 +85,8 @@ def divide(
             child = children[n_children]
             child["parent"] = first_number + index
             child["start"], child["stop"] = (low, stop) if branch else (start, low)
+            child["divided"] = -1 if by_level or blanks_first else column
+            child["marked"] = branch == marked
             child["takes_missing"] = has_blanks and first == (branch == 0)
             n_children += 1
     return n_children, n_levels

@@ -42,7 +42,9 @@ NODE = np.dtype(
         ("row_below", np.int32),  # The rows on either side of the threshold.
         ("row_above", np.int32),
         ("n_levels", np.int32),
+        ("divided", np.int32),  # A column in which it is already apart from its sibling, or -1.
         ("takes_missing", np.bool_),
+        ("marked", np.bool_),  # Whether its rows are the marked ones, and not its sibling's.
         ("open", np.bool_),  # Whether to look for a split.
     ],
     align=True,

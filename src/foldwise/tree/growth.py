@@ -70,7 +70,7 @@ class Grower:
 
         n_rows, n_columns = problem.X.shape
         self.amounts = np.empty((n_rows * (self.summed or weighted), 1 + self.summed), np.int64)
-        self.goes_first = np.zeros(n_rows // 64 + 1, np.int64)
+        self.marks = np.zeros(n_rows // 64 + 1, np.int64)
         self.members = columns.entries[0, : columns.n_rows].copy()
         self.level_first = np.empty((n_columns, columns.n_rows * self.has_levels), np.bool_)
         self.level_rows = np.empty(columns.n_rows * self.has_levels, np.int64)
@@ -98,7 +98,7 @@ class Grower:
             n_children, n_levels = divide(
                 self.columns.entries, self.columns.row_bits, self.columns.rank_shift, self.nominal,
                 self.splitting.criterion, nodes, first_number, gains, cuts, self.level_first,
-                children, self.goes_first, self.members, self.level_rows,
+                children, self.marks, self.members, self.level_rows,
             )  # fmt: skip
             children = children[:n_children]
             values, totals, open_rows = self._summarise(children, depth=len(tiers))
@@ -162,13 +162,9 @@ class Grower:
             spare = np.empty(self.columns.n_rows, np.int64)
         columns = self.columns
         partition(
-            columns.entries[part],
-            columns.row_bits,
-            columns.rank_shift,
-            nodes,
-            self.goes_first,
-            spare,
-        )
+            columns.entries, part.start, part.stop, columns.row_bits, columns.rank_shift,
+            nodes, self.marks, spare,
+        )  # fmt: skip
         self.spares.append(spare)
 
     def _scan_numbers(

@@ -8,28 +8,29 @@ from foldwise.runtime.jit import kernel
 
 @kernel
 def partition(
-    entries: Array, row_bits: int, rank_shift: int, children: Array, goes_first: Array, spare: Array
-) -> None:
-    """Divide each parent's entries stably. `children` are pairs of siblings.
+    entries: Array, low: int, high: int, row_bits: int, rank_shift: int,
+    children: Array, marks: Array, spare: Array,
+) -> None:  # fmt: skip
+    """Divide each parent's entries stably, in columns `low:high`. `children` are pairs of siblings.
 
-    `goes_first` has a bit per row, in words of 64, so that it stays in the cache. Each entry is
+    `marks` has a bit per row, in words of 64, so that it stays in the cache. Each entry is
     written to both sides and only one side advances, since a branch would often be mispredicted.
     """
     row_mask = (1 << row_bits) - 1
-    for column in range(len(entries)):
+    for column in range(low, high):
         for pair in range(len(children) >> 1):
             first, second = children[2 * pair], children[2 * pair + 1]
-            if not (first["open"] or second["open"]):
+            if not (first["open"] or second["open"]) or first["divided"] == column:
                 continue
             start, stop = np.int64(first["start"]), np.int64(second["stop"])
             if (entries[column, start] ^ entries[column, stop - 1]) >> rank_shift == 0:
                 continue  # No descendant can split on a constant column, whichever rows it lists.
-            to = start
+            to, flip = start, -1 if second["marked"] else 0
             for at in range(start, stop):
                 entry = entries[column, np.uint64(at)]
                 entries[column, np.uint64(to)] = entry
                 spare[np.uint64(at - to)] = entry
-                to += goes_first[np.uint64((entry & row_mask) >> 6)] >> (entry & 63) & 1
+                to += (marks[np.uint64((entry & row_mask) >> 6)] ^ flip) >> (entry & 63) & 1
             if second["open"]:
                 for index in range(stop - to):
                     entries[column, np.uint64(to + index)] = spare[index]
