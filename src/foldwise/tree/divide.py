@@ -11,11 +11,6 @@ from foldwise.tree.frontier import (
 from foldwise.tree.presort import BLANK
 
 
-@kernel(inner=True)
-def _mark(bits: Array, row: int, value: bool) -> None:
-    bits[np.uint64(row >> 6)] |= (1 if value else 0) << (row & 63)
-
-
 @kernel
 def divide(
     entries: Array, row_bits: int, rank_shift: int, nominal: Mask, criterion: int,
@@ -24,14 +19,14 @@ def divide(
 ) -> tuple[int, int]:  # fmt: skip
     """Split `nodes`, which are numbered from `first_number`, on the first of their best columns.
 
-    Writes the `children` and their entries in `members`, and sets a bit in `marks` for each row of
-    one child: after a plain cut, the smaller. For each level of a split, `level_rows` gets twice
+    Writes the `children` and their entries in `members`, and sets `marks` for the rows of one
+    child: after a plain cut, the smaller. For each level of a split, `level_rows` gets twice
     the number of a row that has it, plus its branch. Returns the numbers of children and of levels.
     """
     row_mask = (1 << row_bits) - 1
     n_children, n_levels = 0, 0
-    for word in range(len(marks)):
-        marks[word] = 0
+    for row in range(len(marks)):
+        marks[row] = 0
     for index in range(len(nodes)):
         node = nodes[index]
         if not node["open"]:
@@ -66,7 +61,7 @@ def divide(
                         level_rows[n_levels] = 2 * (entry & row_mask) + (not first)
                         n_levels += 1
                         node["n_levels"] += 1
-                _mark(marks, entry & row_mask, first)
+                marks[np.uint64(entry & row_mask)] = first
                 members[np.uint64(low if first else high - 1)] = entry
                 low += first
                 high -= not first
@@ -75,7 +70,7 @@ def divide(
                 members[np.uint64(at)] = entries[column, np.uint64(at)]
             marked = 1 if stop - low < low - start else 0
             for at in range(low if marked else start, stop if marked else low):
-                _mark(marks, members[np.uint64(at)] & row_mask, True)
+                marks[np.uint64(members[np.uint64(at)] & row_mask)] = 1
 
         node["column"], node["first_child"] = column, first_number + len(nodes) + n_children
         if not by_level:

@@ -70,7 +70,7 @@ class Grower:
 
         n_rows, n_columns = problem.X.shape
         self.amounts = np.empty((n_rows * (self.summed or weighted), 1 + self.summed), np.int64)
-        self.marks = np.zeros(n_rows // 64 + 1, np.int64)
+        self.marks = np.empty(n_rows, np.uint8)
         self.members = columns.entries[0, : columns.n_rows].copy()
         self.level_first = np.empty((n_columns, columns.n_rows * self.has_levels), np.bool_)
         self.level_rows = np.empty(columns.n_rows * self.has_levels, np.int64)

@@ -13,8 +13,8 @@ def partition(
 ) -> None:  # fmt: skip
     """Divide each parent's entries stably, in columns `low:high`. `children` are pairs of siblings.
 
-    `marks` has a bit per row, in words of 64, so that it stays in the cache. Each entry is
-    written to both sides and only one side advances, since a branch would often be mispredicted.
+    Each entry is written to both sides and only one side advances, since a branch would often be
+    mispredicted.
     """
     row_mask = (1 << row_bits) - 1
     for column in range(low, high):
@@ -25,12 +25,12 @@ def partition(
             start, stop = np.int64(first["start"]), np.int64(second["stop"])
             if (entries[column, start] ^ entries[column, stop - 1]) >> rank_shift == 0:
                 continue  # No descendant can split on a constant column, whichever rows it lists.
-            to, flip = start, -1 if second["marked"] else 0
+            to, flip = start, 1 if second["marked"] else 0
             for at in range(start, stop):
                 entry = entries[column, np.uint64(at)]
                 entries[column, np.uint64(to)] = entry
                 spare[np.uint64(at - to)] = entry
-                to += (marks[np.uint64((entry & row_mask) >> 6)] ^ flip) >> (entry & 63) & 1
+                to += marks[np.uint64(entry & row_mask)] ^ flip
             if second["open"]:
                 for index in range(stop - to):
                     entries[column, np.uint64(to + index)] = spare[index]

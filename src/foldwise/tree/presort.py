@@ -70,7 +70,7 @@ def presort(X: Floats, labels: Indices | None = None) -> SortedColumns:
     labels = (
         np.zeros(n_rows, np.intp) if labels is None else np.require(labels, np.intp, ["C", "W"])
     )
-    row_bits = max(n_rows.bit_length(), 6)  # `partition` reads the low 6 bits as part of the row.
+    row_bits = n_rows.bit_length()
     rank_shift = row_bits + int(labels.max()).bit_length()
     if rank_shift + row_bits > 62:
         raise InputError(
