@@ -33,6 +33,12 @@ def test_bootstrap_intervals_cover_95_in_100_under_weights_and_groups():
     assert all(0.93 <= share <= 0.97 for share in covered.values()), covered
 
 
+def test_average_precision_of_a_rare_class_is_covered():
+    draw = partial(binormal_rows, auc=0.75, positive_share=0.1)
+    covered = coverage(draw, 600, ["average_precision"], repeats=1000, resamples=100)
+    assert 0.93 <= covered["average_precision"] <= 0.97
+
+
 def test_each_metric_gets_the_method_that_suits_the_rows():
     def methods(rows):
         return [found.method for found in estimates(rows, ["roc_auc", "recall", "f1"]).values()]

@@ -211,6 +211,10 @@ class _Sample:
             sizes = sorted(self._class_sizes(by_group=True))
             pair = sizes[0], sum(sizes[1:])
             return intervals.of_ks(value, error, z, pair, self.level), method
+        if metric.name == "average_precision":
+            # It is a mean over one class's rows, so its spread is learned from those alone.
+            margin = self._z(max(round(self.fewest_units), 2)) * error
+            return intervals.of_overstated(value, margin, float(deviations.mean())), method
         if trials is not None:
             # Wilson's interval on as many independent rows as would vary this much.
             size = min(value * (1 - value) / error**2, self._effective_rows(trials))

@@ -56,6 +56,12 @@ def within(bounds: tuple[float, float], value: float, margin: float) -> tuple[fl
     return min(float(ends[0]), value), max(float(ends[1]), value)
 
 
+def of_overstated(value: float, margin: float, bias: float) -> tuple[float, float]:
+    """The interval of a share that a sample tends to overstate: its lower end allows for that."""
+    corrected = value - min(max(bias, 0.0), value / 2)
+    return within((0.0, 1.0), corrected, margin)[0], within((0.0, 1.0), value, margin)[1]
+
+
 def of_ks(
     value: float, error: float, z: float, sizes: tuple[float, float], level: float
 ) -> tuple[float, float]:
