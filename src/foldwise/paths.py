@@ -74,6 +74,14 @@ class Searchable(Protocol):
         """Check the input and do the shared work, or decline with None. Leaves `self` as it is."""
 
 
+@runtime_checkable
+class Resumable(Protocol):
+    """An estimator whose fit on all rows can start from the work that its search shared."""
+
+    def _fit_after(self, path: Path, X: Any, y: Any, sample_weight: Any = None) -> object:
+        """As `fit`, on the data that `path` was made from. It may use the path up."""
+
+
 def group_candidates(candidates: Sequence[Candidate], free: Sequence[str]) -> list[list[int]]:
     """Group the candidates that differ only in the `free` parameters."""
     groups: dict[str, list[int]] = {}

@@ -21,7 +21,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from foldwise import DecisionTreeClassifier, DecisionTreeRegressor, GridSearchCV
+from foldwise import DecisionTreeClassifier, DecisionTreeRegressor, GridSearchCV, export_text
 from foldwise.errors import FoldwiseWarning, InputError
 from foldwise.search.scorers import _EQUIVALENTS
 from tests.search.toys import Centring, Centroids, calls, table
@@ -285,6 +285,28 @@ def test_the_estimator_and_its_parameters_are_copied():
     assert vars(tree) == DecisionTreeClassifier(class_weight={0: 2}).get_params()
     assert best.get_params() == tree.get_params() | {"max_depth": 2}
     assert best.class_weight is not tree.class_weight
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(len(y)) % 3])
+def test_the_best_tree_is_the_one_that_a_plain_fit_gives(weights):
+    grid = {"max_depth": [3, None], "min_samples_leaf": [1, 4]}
+    search = GridSearchCV(DecisionTreeClassifier(), grid).fit(X, y, sample_weight=weights)
+    plain = DecisionTreeClassifier(**search.best_params_).fit(X, y, weights)
+    assert export_text(search.best_estimator_) == export_text(plain)
+
+
+def test_a_subclass_with_its_own_fit_is_refitted():
+    class Halved(DecisionTreeClassifier):
+        def fit(self, X, y):
+            return super().fit(X[::2], y[::2])
+
+    ours, theirs = (
+        search(Halved(), {"max_depth": [1, 4, None]}, n_jobs=1).fit(X, y)
+        for search in (GridSearchCV, ms.GridSearchCV)
+    )
+    scores = (each.cv_results_["mean_test_score"] for each in (ours, theirs))
+    np.testing.assert_array_equal(*scores)
+    assert export_text(ours.best_estimator_) == export_text(theirs.best_estimator_)
 
 
 def test_verbose_prints_each_fit(capsys):

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from foldwise.errors import InputError, listing
 from foldwise.inputs import check_choice, check_number
+from foldwise.paths import Path, Resumable
 from foldwise.runtime.threads import thread_limit
 from foldwise.search import routing
 from foldwise.search.dispatch import Processes
@@ -176,9 +177,12 @@ class GridSearchCV(MetaEstimatorMixin, BaseEstimator):
             )
             processes = Processes(self.pre_dispatch, at_once=self.n_jobs is not None)
             run = Run(self.estimator, X, y, folds, routed.fit, scoring, processes, self.verbose)
+            outcomes, path = run.evaluate(candidates)
+            if not isinstance(self.estimator, Resumable):
+                path = None  # It may be large.
             results = Results(
                 candidates,
-                run.evaluate(candidates),
+                outcomes,
                 list(requests),
                 ("test", "train") if with_train else ("test",),
                 float(self.error_score) if forgiving else math.nan,
@@ -191,9 +195,7 @@ class GridSearchCV(MetaEstimatorMixin, BaseEstimator):
             table = results.table()
             results.warn(table, target, rare_class)
             chosen = self._choose(results, table, deciding, ranges)
-            refitted = (
-                self._refit(results.candidates[chosen["best_index_"]], run) if self.refit else {}
-            )
+            refitted = self._refit(chosen["best_params_"], run, path) if self.refit else {}
 
         # Only now, so that a search that fails or is stopped leaves an earlier one whole.
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
@@ -282,12 +284,14 @@ class GridSearchCV(MetaEstimatorMixin, BaseEstimator):
         params = results.candidates[index]
         return {"best_index_": index, "best_params_": params, "best_score_": means[index]}
 
-    def _refit(self, candidate: Mapping[str, Any], run: Run) -> dict[str, Any]:
+    def _refit(self, candidate: Mapping[str, Any], run: Run, path: Path | None) -> dict[str, Any]:
         """The attributes that come from fitting the chosen candidate on all rows."""
         model = configured(self.estimator, candidate)
         data = (run.X,) if run.y is None else (run.X, run.y)
         start = perf_counter()
-        if offers_path(model):
+        if path is not None:
+            model._fit_after(path, *data, **run.fit_params)
+        elif offers_path(model):
             model.fit(*data, **run.fit_params)
         else:
             interruptibly(lambda: model.fit(*data, **run.fit_params), get_config())

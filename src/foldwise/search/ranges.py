@@ -16,7 +16,7 @@ from foldwise.arrays import Floats
 from foldwise.errors import InputError, listing
 from foldwise.paths import Axis, Candidate
 from foldwise.search.foreign import interruptibly
-from foldwise.search.refits import offers_path, split_params
+from foldwise.search.refits import split_params
 
 Grid = Mapping[str, Sequence[Any]]
 
@@ -72,7 +72,7 @@ class Ranges:
     @cached_property
     def declared(self) -> dict[str, Axis]:
         """The axes that the estimator declares. Behind a Pipeline, this costs a fit of the rest."""
-        if not offers_path(self.last):
+        if not hasattr(self.last, "_search_axes"):
             return {}
         X = self.X
         if self.prefix and len(self.estimator) > 1:
@@ -85,7 +85,7 @@ class Ranges:
 
     def whole_grid(self) -> dict[str, list[Any]]:
         """Every parameter's whole range."""
-        if not offers_path(self.last):
+        if not hasattr(self.last, "_search_axes"):
             raise InputError(
                 f"param_grid is missing, and {type(self.last).__name__} does not say which values "
                 "are worth trying. Give a param_grid, or use one of foldwise's estimators."

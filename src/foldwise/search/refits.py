@@ -18,11 +18,17 @@ from foldwise.search.foreign import watch_convergence
 from foldwise.search.rows import count_rows, take, take_pairs, take_params
 
 RESPONSES = ("predict", "predict_proba", "decision_function")
+_ANSWERED = {"fit", "set_params", *RESPONSES}
 
 
 def offers_path(estimator: Any) -> bool:
-    """`isinstance(estimator, Searchable)`, without its cost on Python 3.11."""
-    return hasattr(estimator, "_search_path")
+    """Whether it is `Searchable`, and no subclass has changed what the shortcut stands in for."""
+    for kind in type(estimator).__mro__:
+        if "_search_path" in vars(kind):
+            return True
+        if not kind.__module__.startswith("foldwise.") and vars(kind).keys() & _ANSWERED:
+            return False
+    return False
 
 
 def configured(estimator: Any, candidate: Candidate) -> Any:

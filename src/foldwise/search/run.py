@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn.model_selection import ParameterGrid
 
-from foldwise.paths import Candidate, Fold
+from foldwise.paths import Candidate, Fold, Path
 from foldwise.runtime.progress import progress
 from foldwise.search.dispatch import Job, Processes, run_plan
 from foldwise.search.plan import Plan
@@ -31,8 +31,8 @@ class Run:
     processes: Processes
     verbose: int
 
-    def evaluate(self, candidates: Sequence[Candidate]) -> list[list[Outcome]]:
-        """Each fold's outcomes."""
+    def evaluate(self, candidates: Sequence[Candidate]) -> tuple[list[list[Outcome]], Path | None]:
+        """Each fold's outcomes, and the work that the folds shared."""
         n_fits = len(candidates) * len(self.folds)
         if self.verbose:
             print(
@@ -49,7 +49,7 @@ class Run:
                     for outcome in outcomes:
                         self._print(job.fold, outcome, candidates)
 
-            return run_plan(plan, self.X, self.y, folds, report, self.processes)
+            return run_plan(plan, self.X, self.y, folds, report, self.processes), plan.made_path
 
     def _print(self, fold: int, outcome: Outcome, candidates: Sequence[Candidate]) -> None:
         seconds = (outcome.fit_seconds + outcome.score_seconds) / len(outcome.candidates)
@@ -80,7 +80,8 @@ class Run:
             edge, extensions = edges[0], extensions + 1
             further = list(ParameterGrid({**grid, edge.name: edge.beyond}))
             # These values are our guess, so their failure is no fault of the user's.
-            folds = replace(self, scoring=replace(self.scoring, forgiving=True)).evaluate(further)
+            forgiving = replace(self, scoring=replace(self.scoring, forgiving=True))
+            folds = forgiving.evaluate(further)[0]
             if any(outcome.fit_error or outcome.score_errors for fold in folds for outcome in fold):
                 closed.add((edge.name, edge.side))
                 continue

@@ -14,6 +14,7 @@ from foldwise.runtime.threads import thread_limit
 from foldwise.tree.base import TreeClassifier, TreeEstimator
 from foldwise.tree.cost_complexity import pruning_path
 from foldwise.tree.path import CartPath, tree_axes
+from foldwise.tree.presort import SortedColumns
 from foldwise.tree.pruning import Pruner, finish
 from foldwise.tree.settings import count_features, read_limits, read_shrinkage
 from foldwise.tree.training import Training, check_training
@@ -24,12 +25,19 @@ class _Cart(TreeEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow, prune and shrink the tree. A row of weight 0 is treated as absent."""
+        return self._fit(X, y, sample_weight, None)
+
+    def _fit_after(self, path: Path, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        assert isinstance(path, CartPath)
+        return self._fit(X, y, sample_weight, path.sorted_columns)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, presorted: SortedColumns | None) -> Self:
         params = self.__dict__
         params.pop("_tree", None)  # A refused fit must not leave the old tree with new columns.
         columns, training = self._read(X, y, sample_weight)
         limits, shrinkage = read_limits(params, len(training.X)), read_shrinkage(params)
         with thread_limit(self.n_jobs):
-            self._tree = finish(training.grow(params, limits), limits, shrinkage)
+            self._tree = finish(training.grow(params, limits, presorted), limits, shrinkage)
         self._columns = columns
         self.n_outputs_ = 1
         self.max_features_ = count_features(params["max_features"], len(columns))

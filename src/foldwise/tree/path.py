@@ -49,7 +49,7 @@ class CartPath:
         for position in range(len(candidates)):
             self._limits(position, len(training.X))
         self._rarest = 0 if training.classes is None else np.bincount(training.y).min()
-        self._sorted = training.sorted_columns()
+        self.sorted_columns = training.sorted_columns()
 
     def predict(self, group: Sequence[int], fold: Fold) -> Iterator[Predictions]:
         limits = [self._limits(position, len(fold.train)) for position in group]
@@ -58,7 +58,7 @@ class CartPath:
             params = deepcopy(params)  # As a clone would have it.
         training = self._training
         if self._can_share_sort(params, fold.train):
-            tree = training.grow(params, loosest(limits), (self._sorted, fold.train))
+            tree = training.grow(params, loosest(limits), self.sorted_columns, fold.train)
         else:
             training = training.take(fold.train)
             tree = training.grow(params, loosest(limits))

@@ -48,22 +48,23 @@ class Training:
         self,
         params: Mapping[str, Any],
         limits: Limits,
-        fold: tuple[SortedColumns, Indices] | None = None,
+        columns: SortedColumns | None = None,
+        fold: Indices | None = None,
     ) -> Tree:
-        """Grow on all rows, or on a `fold`: the sorted columns of all rows, and distinct rows."""
+        """Grow on a `fold` of distinct rows, or else on all, which reorders any given `columns`."""
         n_rows, n_columns = self.X.shape
-        rows = slice(None) if fold is None else fold[1]
-        n_fitted = n_rows if fold is None else len(fold[1])
+        rows = slice(None) if fold is None else fold
+        n_fitted = n_rows if fold is None else len(fold)
         splitting = read_splitting(params, n_fitted, n_columns, self.classes is not None)
         weights = self.weights(params, rows)
+        columns = columns or self.sorted_columns()
         if fold is None:
-            columns = self.sorted_columns()
             if weights is not None and not weights.all():
                 columns = columns.select(weights > 0, in_place=True)
         else:
             keep = np.zeros(n_rows, np.bool_)
             keep[rows] = True
-            columns = fold[0].select(keep if weights is None else weights > 0)
+            columns = columns.select(keep if weights is None else weights > 0)
         if self.classes is None:
             problem = Problem(self.X, self.n_levels, 0, self.y, weights)
         else:

@@ -23,10 +23,11 @@ class _ObliqueTraining(Training):
         self,
         params: Mapping[str, Any],
         limits: Limits,
-        fold: tuple[SortedColumns, Indices] | None = None,
+        columns: SortedColumns | None = None,
+        fold: Indices | None = None,
     ) -> Tree:
         if fold is not None:  # Directions depend on the order of rows, so a fold is a refit.
-            return self.take(fold[1]).grow(params, limits)
+            return self.take(fold).grow(params, limits)
         assert self.classes is not None
         check_number("max_terms", params["max_terms"], 1, integer=True)
         check_number("min_improvement", params["min_improvement"], 0)
