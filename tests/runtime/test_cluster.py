@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import psutil
 import pytest
 from sklearn.linear_model import RidgeClassifier
@@ -16,6 +17,8 @@ from foldwise import DecisionTreeClassifier, GridSearchCV
 from foldwise.errors import InputError
 from foldwise.runtime import cluster
 from foldwise.search.jobs import run_candidates
+from tests.cli.running import finish, start
+from tests.made_tables import customers
 from tests.search.toys import Centroids, plain_folds, table
 
 distributed = pytest.importorskip("distributed")
@@ -112,6 +115,31 @@ def test_a_cluster_gives_the_results_of_threads(scheduler, estimator, grid):
     for key in local:
         if "test" in key:
             np.testing.assert_array_equal(local[key], remote[key])
+
+
+def test_the_command_fits_and_scores_a_folder_on_the_cluster(scheduler, tmp_path):
+    months = tmp_path / "months"
+    months.mkdir()
+    for month, part in enumerate(customers().iter_slices(150)):
+        part.write_parquet(months / f"{month}.parquet")
+    customers().write_parquet(tmp_path / "all.parquet")
+
+    def run(*arguments):
+        """How many jobs the command gave to the cluster."""
+        before = scheduler.scheduler.n_tasks
+        ending = finish(start(*arguments, cwd=tmp_path))
+        assert ending.status == 0, ending.err
+        return scheduler.scheduler.n_tasks - before
+
+    fit = "fit", "all.parquet", "--target", "left", "--model", "tree,logistic", "--folds", 2
+    for place, flags in ("here", ()), ("there", ("--scheduler", scheduler.scheduler_address)):
+        assert bool(run(*fit, "--out", place, *flags)) == bool(flags)
+        assert bool(run("predict", place, "months", "--out", f"{place}-out", *flags)) == bool(flags)
+    for name in ("model.json", "summary.json", "scores.csv"):
+        assert (tmp_path / "here" / name).read_bytes() == (tmp_path / "there" / name).read_bytes()
+    here, there = (pl.read_parquet(tmp_path / f"{place}-out") for place in ("here", "there"))
+    assert there.height == customers().height
+    assert there.equals(here)
 
 
 def test_a_search_survives_the_death_of_a_worker(scheduler):
