@@ -10,9 +10,10 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
-from foldwise.arrays import Array, Floats, Mask
+from foldwise.arrays import Array, Floats
 from foldwise.errors import InputError, suggestion
 from foldwise.inputs import check_finite, numeric_matrix
 
@@ -24,11 +25,6 @@ class Column:
     name: str
     levels: tuple[Any, ...] | None = None
     ordered: bool = False
-
-
-def nominal_mask(columns: Sequence[Column]) -> Mask:
-    """Which columns are categories without an order."""
-    return np.array([column.levels is not None and not column.ordered for column in columns])
 
 
 def learn_columns(
@@ -63,6 +59,8 @@ def _is_matrix(X: Any, has_categories: bool) -> bool:
     """Whether `X` can be read as float64 at once, with no level losing its identity."""
     if isinstance(X, np.ndarray):
         return not has_categories or X.dtype == np.float64
+    if sparse.issparse(X):
+        return True
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     dtypes = frame.schema.values() if isinstance(frame, nw.DataFrame) else ()
     return not has_categories and all(dtype.is_numeric() for dtype in dtypes)

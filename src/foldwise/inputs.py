@@ -14,6 +14,13 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 from foldwise.arrays import Array, Floats, Indices
 from foldwise.errors import InputError, listing
 
+_MOST_DENSE_CELLS = 100_000_000
+
+
+def own_parameters(estimator: Any) -> dict[str, Any]:
+    """As `get_params`, but quicker, and with those that a subclass's signature leaves out."""
+    return {name: value for name, value in vars(estimator).items() if name == name.strip("_")}
+
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     """Refuse a parameter that is none of the choices."""
@@ -46,21 +53,37 @@ def check_number(
 
 
 def numeric_matrix(
-    estimator: Any, X: Any, *, reset: bool, allow_nan: bool = False, accept_sparse: Any = False
+    estimator: Any, X: Any, *, reset: bool, allow_nan: bool = False, keep_sparse: bool = False
 ) -> Any:
-    """`X` as float64, not copied if it is so already. `reset` records its width and names."""
+    """`X` as float64, not copied if it is so already. `reset` records its width and names.
+
+    Sparse input is made dense, or with `keep_sparse` CSR.
+    """
     matrix = X
     # scikit-learn's checks take longer than fitting a small tree, and these need none of them.
     is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size
     if not is_plain or hasattr(estimator, "feature_names_in_"):
-        options = {"dtype": np.float64, "accept_sparse": accept_sparse, "ensure_all_finite": False}
+        options = {"dtype": np.float64, "accept_sparse": "csr", "ensure_all_finite": False}
         matrix = validate_data(estimator, X, reset=reset, **options)
+        if sparse.issparse(matrix) and not keep_sparse:
+            matrix = _dense(matrix)
     elif reset:
         estimator.n_features_in_ = X.shape[1]
     elif X.shape[1] != getattr(estimator, "n_features_in_", None):
         validate_data(estimator, X, reset=False, skip_check_array=True)
     check_finite(matrix, getattr(estimator, "feature_names_in_", None), allow_nan=allow_nan)
     return matrix
+
+
+def _dense(X: Any) -> Floats:
+    n_rows, n_columns = X.shape
+    if n_rows * n_columns > _MOST_DENSE_CELLS:
+        raise InputError(
+            f"X is sparse, and this model needs it dense: {n_rows:,} rows by {n_columns:,} columns "
+            f"would take {n_rows * n_columns * 8 / 1e9:,.1f} GB. Use LogisticRegression or "
+            "LinearSVC, which keep it sparse, or pass X.toarray() if there is room."
+        )
+    return X.toarray()
 
 
 def check_finite(X: Any, names: Sequence[str] | None = None, *, allow_nan: bool = False) -> None:

@@ -3,17 +3,21 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn import model_selection as ms
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Perceptron
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from foldwise import (
     SVC,
+    C45Classifier,
     DecisionTreeClassifier,
     GridSearchCV,
+    InputError,
     KNeighborsClassifier,
     LogisticRegression,
 )
@@ -56,3 +60,48 @@ def test_our_estimators_mix_with_scikit_learns_parts(model, grid):
     ]
     np.testing.assert_allclose(search.cv_results_["mean_test_score"], expected)
     assert search.score(X, y) > 0.9
+
+
+DENSE_MODELS = [
+    (DecisionTreeClassifier, {"max_depth": [1, 3]}),
+    (C45Classifier, {"confidence": [0.01, 0.25]}),
+    (KNeighborsClassifier, {"n_neighbors": [1, 9]}),
+    (SVC, {"C": [0.1, 10]}),
+]
+
+
+@pytest.mark.parametrize(("kind", "grid"), DENSE_MODELS)
+def test_a_sparse_encoding_gives_the_answers_of_a_dense_one(kind, grid):
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    grid = {f"{kind.__name__.lower()}__{name}": values for name, values in grid.items()}
+    searches = []
+    for threshold in (0, 1):
+        encoder = make_column_transformer(
+            (StandardScaler(), ["alcohol", "hue"]),
+            (OneHotEncoder(handle_unknown="ignore"), ["magnesium"]),
+            sparse_threshold=threshold,
+        )
+        assert sparse.issparse(encoder.fit_transform(X)) == threshold
+        searches.append(GridSearchCV(make_pipeline(encoder, kind()), grid, cv=3).fit(X, y))
+    np.testing.assert_array_equal(*[search.cv_results_["mean_test_score"] for search in searches])
+    np.testing.assert_array_equal(*[search.predict(X) for search in searches])
+    assert searches[1].score(X, y) > 0.8
+
+
+@pytest.mark.parametrize("kind", [kind for kind, _ in DENSE_MODELS])
+def test_a_sparse_matrix_too_large_to_fill_in_is_refused(kind):
+    X = sparse.eye_array(20_000, format="csr")
+    with pytest.raises(InputError, match=r"3\.2 GB\. Use LogisticRegression or LinearSVC"):
+        kind().fit(X, np.arange(20_000) % 2)
+
+
+@pytest.mark.parametrize("kind", [kind for kind, _ in DENSE_MODELS])
+def test_a_subclass_may_offer_fewer_parameters(kind):
+    class Fixed(kind):
+        def __init__(self, n_jobs=None):
+            super().__init__(n_jobs=n_jobs)
+
+    X, y = load_wine(return_X_y=True)
+    np.testing.assert_array_equal(Fixed().fit(X, y).predict(X), kind().fit(X, y).predict(X))
+    search = GridSearchCV(Fixed(), {"n_jobs": [1]}, cv=3).fit(X, y)
+    assert search.best_score_ == pytest.approx(ms.cross_val_score(kind(), X, y, cv=3).mean())

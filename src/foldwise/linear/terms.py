@@ -29,7 +29,7 @@ class TermsMixin:
         self._columns: tuple[Column, ...] = ()  # Stays empty when all are numbers.
         self._has_intercept = bool(self.fit_intercept)
         if self.categorical_features is None and not hasattr(X, "columns"):
-            return numeric_matrix(self, X, reset=True, accept_sparse="csr")
+            return numeric_matrix(self, X, reset=True, keep_sparse=True)
         columns, matrix = learn_columns(self, X, self.categorical_features)
         if all(column.levels is None for column in columns):
             check_finite(matrix, [column.name for column in columns])
@@ -40,7 +40,7 @@ class TermsMixin:
     def _encode_terms(self, X: Any) -> Any:
         if self._columns:
             return self._indicators(encode_columns(self, X, self._columns))
-        return numeric_matrix(self, X, reset=False, accept_sparse="csr")
+        return numeric_matrix(self, X, reset=False, keep_sparse=True)
 
     def _search_matrix(self, X: Any) -> Any:
         matrix = self._learn_terms(X)

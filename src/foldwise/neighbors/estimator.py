@@ -9,7 +9,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from foldwise.arrays import Array, Floats, Indices
-from foldwise.inputs import check_choice, check_number, class_codes, numeric_matrix, row_weights
+from foldwise.inputs import (
+    check_choice,
+    check_number,
+    class_codes,
+    numeric_matrix,
+    own_parameters,
+    row_weights,
+)
 from foldwise.neighbors import options
 from foldwise.neighbors.electorate import probabilities
 from foldwise.neighbors.path import NeighborsPath
@@ -83,7 +90,7 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "KNeighborsClassifier":
         """Keep the rows. A row whose `sample_weight` is 2 counts as two of the `n_neighbors`."""
-        params = self.get_params()
+        params = own_parameters(self)
         options.check_params(params)
         X, self.classes_, codes, weights = self._training_input(X, y, sample_weight)
         self._electorate = electorate = options.electorate_of(params, X, codes, weights)
@@ -160,7 +167,7 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):
     def _search_path(
         self, X: Any, y: Any, candidates: Sequence[Candidate], sample_weight: Any = None
     ) -> Path | None:
-        own = self.get_params()
+        own = own_parameters(self)
         complete = [{**own, **candidate} for candidate in candidates]
         if any(params.keys() != own.keys() for params in complete):
             return None
@@ -168,3 +175,8 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):
             options.check_params(params)
         checked = KNeighborsClassifier()._training_input(X, y, sample_weight)
         return NeighborsPath(*checked, complete)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

@@ -11,7 +11,13 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from foldwise.arrays import Array, Floats, Indices
-from foldwise.inputs import class_codes, numeric_matrix, row_weights, with_class_weight
+from foldwise.inputs import (
+    class_codes,
+    numeric_matrix,
+    own_parameters,
+    row_weights,
+    with_class_weight,
+)
 from foldwise.paths import Axis, Candidate, Path
 from foldwise.runtime.threads import thread_limit
 from foldwise.svm import options
@@ -127,7 +133,7 @@ class SVC(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SVC":
         """Fit the machines. `sample_weight` multiplies C for each row."""
-        params = self.get_params()
+        params = own_parameters(self)
         options.check_params(params)
         X = np.ascontiguousarray(numeric_matrix(self, X, reset=True))
         classes, codes = class_codes(y, len(X))
@@ -231,14 +237,14 @@ class SVC(ClassifierMixin, BaseEstimator):
         axes = {"C": Axis("low", (0.01, 0.1, 1.0, 10.0, 100.0))}
         if self.kernel == "rbf":
             matrix = numeric_matrix(SVC(), X, reset=True)
-            scale = options.kernel_of({**self.get_params(), "gamma": "scale"}, matrix).gamma
+            scale = options.kernel_of({**own_parameters(self), "gamma": "scale"}, matrix).gamma
             axes["gamma"] = Axis("low", (scale / 16, scale / 4, scale, scale * 4))
         return axes
 
     def _search_path(
         self, X: Any, y: Any, candidates: Sequence[Candidate], sample_weight: Any = None
     ) -> Path | None:
-        own = self.get_params()
+        own = own_parameters(self)
         complete = [{**own, **candidate} for candidate in candidates]
         if any(params.keys() != own.keys() or params["probability"] for params in complete):
             return None
@@ -247,3 +253,8 @@ class SVC(ClassifierMixin, BaseEstimator):
         X = np.ascontiguousarray(numeric_matrix(SVC(), X, reset=True))
         classes, codes = class_codes(y, len(X))
         return SVCPath(X, classes, codes, row_weights(sample_weight, len(X)), complete)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

@@ -9,6 +9,7 @@ from sklearn.utils import Bunch
 
 from foldwise.arrays import Floats
 from foldwise.columns import Column, learn_columns
+from foldwise.inputs import own_parameters
 from foldwise.paths import Axis, Candidate, Path
 from foldwise.runtime.threads import thread_limit
 from foldwise.tree.base import TreeClassifier, TreeEstimator
@@ -62,8 +63,7 @@ class _Cart(TreeEstimator):
     def _search_path(
         self, X: Any, y: Any, candidates: Sequence[Candidate], sample_weight: Any = None
     ) -> Path | None:
-        # As `get_params`, without inspecting the signature.
-        params = {name: value for name, value in vars(self).items() if name == name.strip("_")}
+        params = own_parameters(self)
         answerable = params.keys() - {"categorical_features"}
         if any(candidate.keys() - answerable for candidate in candidates):
             return None

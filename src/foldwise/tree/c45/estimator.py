@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from foldwise.columns import Column, learn_columns
+from foldwise.inputs import own_parameters
 from foldwise.paths import Axis, Candidate, Path
 from foldwise.runtime.threads import thread_limit
 from foldwise.tree.base import TreeClassifier
@@ -114,7 +115,7 @@ class C45Classifier(TreeClassifier):
     def _search_path(
         self, X: Any, y: Any, candidates: Sequence[Candidate], sample_weight: Any = None
     ) -> Path | None:
-        params = self.get_params()
+        params = own_parameters(self)
         answerable = params.keys() - {"categorical_features"}
         if any(candidate.keys() - answerable for candidate in candidates):
             return None
