@@ -211,3 +211,18 @@ def test_a_damaged_record_is_refused(damage):
     electorate.validate(1)
     with pytest.raises(ValueError, match=r"^(the|a) "):
         replace(electorate, **damage).validate(1)
+
+
+@pytest.mark.parametrize("change", [{"n_neighbors": 31}, {"weights": "distance"}])
+def test_the_vote_may_change_without_a_new_fit(change):
+    X, y = table()
+    ours, theirs = (
+        model.fit(X, y).set_params(**change).predict_proba(X + 0.1)
+        for model in (KNeighborsClassifier(), neighbors.KNeighborsClassifier())
+    )
+    assert_allclose(ours, theirs, atol=1e-9)
+
+
+def test_predicting_without_rows_is_refused_with_an_alternative():
+    with pytest.raises(InputError, match="LeaveOneOut"):
+        KNeighborsClassifier().fit(*table()).predict(None)

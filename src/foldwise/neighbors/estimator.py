@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from foldwise.arrays import Array, Floats, Indices
+from foldwise.errors import InputError
 from foldwise.inputs import (
     check_choice,
     check_number,
@@ -18,8 +19,8 @@ from foldwise.inputs import (
     row_weights,
 )
 from foldwise.neighbors import options
-from foldwise.neighbors.electorate import probabilities
 from foldwise.neighbors.path import NeighborsPath
+from foldwise.neighbors.voting import vote
 from foldwise.paths import Axis, Candidate, Path
 from foldwise.runtime.threads import thread_limit
 
@@ -109,9 +110,17 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Floats:
         """(n, n_classes): each class's share of the vote."""
         check_is_fitted(self, "_electorate")
+        if X is None:
+            raise InputError(
+                "X is None. To predict each training row from the others, use "
+                "cross_val_predict with cv=LeaveOneOut()."
+            )
         X = numeric_matrix(self, X, reset=False)
+        # As in scikit-learn, `n_neighbors` and `weights` may change without a new fit.
+        params, electorate = own_parameters(self), self._electorate
+        options.check_params(params)
         with thread_limit(self.n_jobs):
-            return probabilities(self._electorate, X)
+            return vote(electorate.index, electorate.ballots, X, [options.rule_of(params)])[0]
 
     def predict(self, X: Any) -> Array:
         """The most probable class."""

@@ -27,6 +27,11 @@ def check_params(params: Mapping[str, Any]) -> None:
         )
 
 
+def rule_of(params: Mapping[str, Any]) -> tuple[int, str]:
+    """The number of votes, and their weighting."""
+    return int(params["n_neighbors"]), str(params["weights"] or "uniform")
+
+
 def electorate_of(
     params: Mapping[str, Any], X: Floats, codes: Indices, weights: Floats
 ) -> Electorate:
@@ -42,8 +47,7 @@ def electorate_of(
         codes[voters],
         weights[voters],
         int(codes.max()) + 1,
-        int(params["n_neighbors"]),
-        str(params["weights"] or "uniform"),
+        *rule_of(params),
         metric,
         p,
         str(params["algorithm"]),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.arrays import Array, Floats, Indices
-from foldwise.neighbors.options import electorate_of
+from foldwise.neighbors.options import electorate_of, rule_of
 from foldwise.neighbors.voting import vote
 from foldwise.paths import Candidate, Fold, Predictions, group_candidates
 
@@ -33,10 +33,7 @@ class NeighborsPath:
             self.candidates[group[0]], self.X[fold.train], codes, self.weights[fold.train]
         )
         index, ballots = electorate.index, electorate.ballots
-        rules = {
-            at: (self.candidates[at]["n_neighbors"], self.candidates[at]["weights"] or "uniform")
-            for at in group
-        }
+        rules = {at: rule_of(self.candidates[at]) for at in group}
         # A k beyond the rows fails, as its refit would, but only once the others are answered.
         possible = sorted(
             (at for at in group if ballots.can_seat(rules[at][0])), key=rules.__getitem__
