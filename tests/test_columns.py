@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from sklearn.base import BaseEstimator
 
-from foldwise import InputError
+from foldwise import FoldwiseWarning, InputError
 from foldwise.columns import Column, encode_columns, learn_columns
 
 NAN = np.nan
@@ -67,3 +67,24 @@ def test_infinity_is_refused_by_column_and_row():
 def test_unknown_mark_suggests_the_nearest_column():
     with pytest.raises(InputError, match='Did you mean "city"'):
         learn_columns(BaseEstimator(), pandas_frame(), ["cty"])
+
+
+def test_from_dtype_marks_nothing_more():
+    expected = learn_columns(BaseEstimator(), pandas_frame())[0]
+    assert learn_columns(BaseEstimator(), pandas_frame(), "from_dtype")[0] == expected
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("stray", [[], ["?"]])
+def test_numbers_stored_as_text_are_pointed_out(frame, stray):
+    charges = [f"{amount}.5" for amount in range(300)] + stray
+    with pytest.warns(FoldwiseWarning, match=f'"charges" holds numbers as text.* {len(charges)} '):
+        learn_columns(BaseEstimator(), frame({"charges": charges}))
+
+
+@pytest.mark.filterwarnings("error")
+def test_declared_codes_and_labelled_bands_raise_no_warning():
+    codes = ["01", "02", "03"]
+    frame = pd.DataFrame({"zip": codes, "area": pd.Categorical(codes), "doors": ["2", "3", "4+"]})
+    columns, _ = learn_columns(BaseEstimator(), frame, ["zip"])
+    assert [len(column.levels) for column in columns] == [3, 3, 3]

@@ -3,6 +3,7 @@
 A category becomes the position of its level. A blank or an unseen level becomes NaN.
 """
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
@@ -14,8 +15,10 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
 from foldwise.arrays import Array, Floats
-from foldwise.errors import InputError, suggestion
+from foldwise.errors import FoldwiseWarning, InputError, suggestion
 from foldwise.inputs import check_finite, numeric_matrix
+
+_PROBED_LEVELS = 100
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ def learn_columns(
     Text and categorical columns of a frame are categories. `categorical_features` marks others,
     by name, position or mask. A float64 array is copied only if its levels need renumbering.
     """
+    if isinstance(categorical_features, str) and categorical_features == "from_dtype":
+        categorical_features = None  # scikit-learn's word for what is done here anyway.
     matrix = None
     if _is_matrix(X, has_categories=categorical_features is not None):
         matrix = numeric_matrix(estimator, X, reset=True, allow_nan=True)
@@ -131,6 +136,7 @@ def _marked(categorical_features: Any, names: list[str]) -> set[int]:
 
 
 def _describe(name: str, part: Any, marked: bool) -> Column:
+    declared = marked
     if isinstance(part, nw.Series):
         if part.dtype in (nw.Categorical, nw.Enum) and nw.is_ordered_categorical(part):
             return Column(name, tuple(part.cat.get_categories().to_list()), ordered=True)
@@ -140,17 +146,41 @@ def _describe(name: str, part: Any, marked: bool) -> Column:
                 "or use foldwise.fit, which does so."
             )
         present = part.drop_nulls()
+        declared |= part.dtype in (nw.Categorical, nw.Enum)
+        marked = declared or part.dtype == nw.String
         if part.dtype == nw.Object:
             marked |= any(isinstance(value, str) for value in present.to_list())
-        else:
-            marked |= part.dtype in (nw.String, nw.Categorical, nw.Enum)
         distinct = present.unique().to_list() if marked else []
     elif marked:
         distinct = np.unique(part).tolist() if part.dtype.kind != "O" else list(set(part))
     if not marked:
         return Column(name)
     levels = [level for level in distinct if level is not None and level == level]
-    return Column(name, tuple(sorted(levels, key=lambda level: (isinstance(level, str), level))))
+    levels.sort(key=lambda level: (isinstance(level, str), level))
+    if not declared:
+        _warn_of_numbers_as_text(name, levels)
+    return Column(name, tuple(levels))
+
+
+def _warn_of_numbers_as_text(name: str, levels: Sequence[Any]) -> None:
+    """scikit-learn would read such a column as numbers, or stop at its stray "?"."""
+    probe = levels[:: 1 + len(levels) // _PROBED_LEVELS]
+    if probe and sum(map(_reads_as_number, probe)) >= 0.9 * len(probe):
+        warnings.warn(
+            f'Column "{name}" holds numbers as text, so its {len(levels):,} values are taken as '
+            "categories without an order. Convert it to numbers or, if these are codes, name it "
+            "in categorical_features.",
+            FoldwiseWarning,
+            stacklevel=2,
+        )
+
+
+def _reads_as_number(level: Any) -> bool:
+    try:
+        float(level)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def _encode(columns: Sequence[Column], parts: list[Any]) -> Floats:
