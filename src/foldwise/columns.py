@@ -44,7 +44,7 @@ def learn_columns(
     if _is_matrix(X, has_categories=categorical_features is not None):
         matrix = numeric_matrix(estimator, X, reset=True, allow_nan=True)
     parts = list(_split(estimator, X, reset=True) if matrix is None else matrix.T)
-    names = _names(estimator)
+    names = column_names(estimator)
     marked = _marked(categorical_features, names)
     columns = tuple(
         _describe(name, part, position in marked)
@@ -83,7 +83,8 @@ def _recode(columns: Sequence[Column], matrix: Floats) -> Floats:
     return recoded
 
 
-def _names(estimator: Any) -> list[str]:
+def column_names(estimator: Any) -> list[str]:
+    """The names seen in `fit`, or else x0, x1, ..."""
     default = [f"x{position}" for position in range(estimator.n_features_in_)]
     return list(getattr(estimator, "feature_names_in_", default))
 

@@ -178,7 +178,8 @@ class LogisticRegression(TermsMixin, ProbabilityClassifier):
         """
         check_is_fitted(self, "coef_")
         terms = self._terms(feature_names)
-        return logistic_summary(self._facts, terms, self._coefficients(), self.classes_, confidence)
+        coefficients = self._coefficients(self._facts.intercept)
+        return logistic_summary(self._facts, terms, coefficients, self.classes_, confidence)
 
     @property
     def standard_errors_(self) -> Floats:
@@ -268,15 +269,14 @@ class LogisticRegression(TermsMixin, ProbabilityClassifier):
         default = _MOST_DESCENT_STEPS if self.solver == "gd" else MOST_STEPS
         return default if self.max_iter is None else self.max_iter
 
-    def _coefficients(self) -> Floats:
-        if not self._facts.intercept:
-            return self.coef_
-        return np.column_stack([self.intercept_, self.coef_])
+    def _coefficients(self, intercept: bool) -> Floats:
+        return np.column_stack([self.intercept_, self.coef_]) if intercept else self.coef_
 
     def _start(self, design: Design, shape: tuple[int, int]) -> Floats | None:
-        if self.warm_start and hasattr(self, "coef_") and self._coefficients().shape == shape:
-            return design.from_original(self._coefficients())
-        return None
+        if not (self.warm_start and hasattr(self, "coef_")):
+            return None
+        last = self._coefficients(design.intercept)
+        return design.from_original(last) if last.shape == shape else None
 
     def _fits(self, problem: Problem, solutions: Sequence[Solution]) -> LinearFits:
         design = problem.design

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Floats
-from foldwise.columns import Column, encode_columns, learn_columns
+from foldwise.columns import Column, column_names, encode_columns, learn_columns
 from foldwise.errors import InputError, listing
 from foldwise.inputs import check_finite, numeric_matrix
 from foldwise.linear.summary import Term
@@ -24,9 +24,10 @@ class TermsMixin:
     categorical_features: Any
     fit_intercept: bool
     n_features_in_: int
+    _columns: tuple[Column, ...] = ()  # Empty if all are numbers, or `coef_` was set by hand.
 
     def _learn_terms(self, X: Any) -> Any:
-        self._columns: tuple[Column, ...] = ()  # Stays empty when all are numbers.
+        self._columns = ()
         self._has_intercept = bool(self.fit_intercept)
         if self.categorical_features is None and not hasattr(X, "columns"):
             return numeric_matrix(self, X, reset=True, keep_sparse=True)
@@ -48,9 +49,7 @@ class TermsMixin:
 
     def _terms(self, feature_names: Sequence[str] | None = None) -> list[Term]:
         """One for each column of `coef_`."""
-        default = [f"x{position}" for position in range(self.n_features_in_)]
-        known = getattr(self, "feature_names_in_", default)
-        names = [str(name) for name in (known if feature_names is None else feature_names)]
+        names = column_names(self) if feature_names is None else list(map(str, feature_names))
         if len(names) != self.n_features_in_:
             raise InputError(
                 f"feature_names has {len(names)} names, but X has {self.n_features_in_} columns."
