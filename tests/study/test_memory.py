@@ -15,6 +15,13 @@ def test_a_file_too_large_is_refused_before_it_is_read(tmp_path, monkeypatch):
         foldwise.fit(tmp_path / "large.parquet", "x0")
 
 
+def test_a_text_file_of_short_cells_is_judged_by_their_number(tmp_path, monkeypatch):
+    (tmp_path / "flags.csv").write_text("a,b,c,d\n" + "0,1,1,0\n" * 2**20)
+    monkeypatch.setattr(memory, "available_bytes", lambda: 2**26)  # Eight times the file.
+    with pytest.raises(foldwise.InputError, match=r"flags\.csv needs about 0\.1 GiB"):
+        foldwise.fit(tmp_path / "flags.csv", "a")
+
+
 def test_a_category_too_wide_to_encode_is_named_and_a_tree_still_fits(monkeypatch):
     shops = [f"shop {number}" for number in np.random.default_rng(0).integers(0, 100, 3_000)]
     table = customers(3_000).with_columns(shop=pl.Series(shops))

@@ -15,12 +15,14 @@ from foldwise.table.schema import Schema
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 # The table itself, a copy of the training rows, and a tree's sorted columns.
 _COPIES = 3
+# However short its text, a cell takes this much while it is read and typed.
+_BYTES_PER_TEXT_CELL = 32
 # Row numbers of the folds, and out-of-fold outputs beside the final scores.
 _BYTES_PER_ROW, _BYTES_PER_OUTPUT = 100, 32
 
 
 def check_reading(table: Any) -> None:
-    """From a file's size alone: a Parquet file's cells as float64, else the bytes of its text."""
+    """From a Parquet file's shape, or from another file's size and the cells at its start."""
     if not isinstance(table, str | os.PathLike) or not Path(table).is_file():
         return
     path = Path(table)
@@ -29,6 +31,11 @@ def check_reading(table: Any) -> None:
         if path.suffix.lower() == ".parquet":
             scan = pl.scan_parquet(path, glob=False)
             size = 8 * scan.select(pl.len()).collect().item() * len(scan.collect_schema())
+        else:
+            with path.open("rb") as file:
+                start = file.read(1 << 20)
+            cells = size * sum(map(start.count, b",;\t|\n")) // max(len(start), 1)
+            size = max(size, _BYTES_PER_TEXT_CELL * cells // _COPIES)
     _require(_COPIES * size, path.name, "Fit on a sample of its rows, or on fewer columns")
 
 
