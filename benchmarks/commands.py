@@ -26,7 +26,8 @@ def run_command(*arguments, **environment):
     start = time.perf_counter()
     done = subprocess.run(
         [*command, *map(str, arguments)],
-        env=os.environ | environment,
+        # An installed package has its bytecode, so the checkout must keep its own.
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment,
         capture_output=True,
         text=True,
     )
