@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         brier_score_loss,
         log_loss,
         mean_absolute_error,
+        mean_squared_error,
         r2_score,
         root_mean_squared_error,
     )
@@ -61,6 +62,7 @@ __all__ = [
     "log_loss",
     "matthews_corrcoef",
     "mean_absolute_error",
+    "mean_squared_error",
     "metric_interval",
     "negative_predictive_value",
     "precision_recall_curve",

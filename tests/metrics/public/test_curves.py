@@ -61,3 +61,9 @@ def test_text_labels_need_a_positive_class():
         metrics.roc_curve(["fraud", "ok"], [0.9, 0.1])
     with pytest.raises(InputError, match="pos_label='Fraud' is not a valid label"):
         metrics.roc_curve(["fraud", "ok"], [0.9, 0.1], pos_label="Fraud")
+
+
+@pytest.mark.parametrize(("n_rows", "n_bins"), [(27, 3), (28, 4)])
+def test_cube_root_sets_the_number_of_bins(n_rows, n_bins):
+    truth, scores = np.arange(n_rows) % 2, np.linspace(0, 1, n_rows)
+    assert len(metrics.calibration_curve(truth, scores, n_bins="cube_root")[0]) == n_bins

@@ -20,7 +20,9 @@ def test_probability_losses_equal_scikit_learns(name, sample):
         assert_same(getattr(metrics, name)(sample.truth, sample.scores, **options), expected)
 
 
-@pytest.mark.parametrize("name", ["root_mean_squared_error", "mean_absolute_error", "r2_score"])
+@pytest.mark.parametrize(
+    "name", ["mean_squared_error", "root_mean_squared_error", "mean_absolute_error", "r2_score"]
+)
 @against_scikit_learn
 @given(samples(2, 5))
 def test_regression_losses_equal_scikit_learns(name, sample):
@@ -56,3 +58,14 @@ def test_decision_values_are_not_probabilities():
 def test_a_class_absent_from_the_truth_needs_labels():
     with pytest.raises(InputError, match=r"labels=model\.classes_"):
         metrics.log_loss([0, 1], np.eye(3)[:2])
+
+
+@pytest.mark.parametrize("name", ["log_loss", "brier_score_loss"])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_one_hot_truth_equals_scikit_learns(name, n_classes):
+    probabilities = np.random.default_rng(0).dirichlet(np.ones(n_classes), 9)
+    truth = np.eye(n_classes)[np.arange(9) % 2]
+    loss = getattr(metrics, name)
+    assert_same(loss(truth, probabilities), getattr(reference, name)(truth, probabilities))
+    with pytest.raises(InputError, match="row 0 is not a single 1"):
+        loss(probabilities, truth)

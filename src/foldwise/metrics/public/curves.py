@@ -1,5 +1,6 @@
 """Curves over all thresholds. A threshold t flags the rows with `score >= t`."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -109,17 +110,21 @@ def calibration_curve(
     y_prob: Any,
     *,
     pos_label: Any = None,
-    n_bins: int = 5,
+    n_bins: int | str = 5,
     strategy: str = "uniform",
     sample_weight: Any = None,
 ) -> tuple[Floats, Floats]:
     """The share of positive rows and the mean probability, in each bin that has rows.
 
     Bins are equally wide ("uniform") or hold equally many rows ("quantile"), whatever their weight.
+    `n_bins="cube_root"` is the cube root of the number of rows, rounded up.
     """
-    check_number("n_bins", n_bins, 1, 1_000_000, integer=True)
     check_choice("strategy", strategy, ("uniform", "quantile"))
     truth = arguments.labels_of(y_true, "y_true")
+    if isinstance(n_bins, str):
+        check_choice("n_bins", n_bins, ("cube_root",))
+        n_bins = math.ceil(len(truth) ** (1 / 3))
+    check_number("n_bins", n_bins, 1, 1_000_000, integer=True)
     if len(truth.classes) > 2:
         raise InputError(
             f"y_true has the classes {listing(truth.classes)}, but a calibration curve is for two. "

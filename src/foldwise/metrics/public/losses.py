@@ -37,6 +37,20 @@ def probability_rows(
     return ScoredRows(codes, np.column_stack([1 - table, table]), weights=weights)
 
 
+def _true_classes(y_true: Any) -> arguments.Labels:
+    """From labels, or from a column of 0 and 1 for each class."""
+    given = arguments.vector(y_true, "y_true", table=True)
+    if given.ndim == 1:
+        return arguments.labels_of(given, "y_true")
+    ones = given == 1
+    if not (sound := (ones | (given == 0)).all(axis=1) & (ones.sum(axis=1) == 1)).all():
+        raise InputError(
+            f"y_true has a column for each class, but row {sound.argmin()} is not a single 1 among "
+            "zeros. Give each row one class, and check the order of the arguments."
+        )
+    return arguments.Labels(list(range(given.shape[1])), ones.argmax(axis=1))
+
+
 def log_loss(
     y_true: Any,
     y_proba: Any,
@@ -49,8 +63,9 @@ def log_loss(
 
     `y_proba` has a column for each class in sorted order, or only the greater of two classes'.
     `labels` lists those classes if `y_true` lacks some. Without `normalize` it is the sum.
+    `y_true` may be one-hot.
     """
-    truth = arguments.labels_of(y_true, "y_true")
+    truth = _true_classes(y_true)
     weights = row_weights(sample_weight, len(truth))
     mean = float(RowTally(probability_rows(truth, y_proba, labels, None, weights)).mean("log")[0])
     return mean if normalize else mean * (len(truth) if weights is None else float(weights.sum()))
@@ -71,7 +86,7 @@ def brier_score_loss(
     the sum is halved, unless `scale_by_half` says otherwise, so that it is the mean of (p - y)².
     """
     check_choice("scale_by_half", scale_by_half, ("auto", True, False))
-    truth = arguments.labels_of(y_true, "y_true")
+    truth = _true_classes(y_true)
     weights = row_weights(sample_weight, len(truth))
     rows = probability_rows(truth, y_proba, labels, pos_label, weights)
     halve = rows.n_classes == 2 if scale_by_half == "auto" else scale_by_half
@@ -82,6 +97,11 @@ def value_rows(y_true: Any, y_pred: Any, sample_weight: Any) -> ScoredRows:
     truth = arguments.numbers(y_true, "y_true")
     values = arguments.numbers(y_pred, "y_pred", len(truth))
     return ScoredRows(truth, values=values, weights=row_weights(sample_weight, len(truth)))
+
+
+def mean_squared_error(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+    """The mean square of an error."""
+    return float(RowTally(value_rows(y_true, y_pred, sample_weight)).mean("squared")[0])
 
 
 def root_mean_squared_error(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
