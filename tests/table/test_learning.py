@@ -81,3 +81,20 @@ def test_weights_groups_and_times_are_not_features():
 def test_an_unusable_table_is_refused(columns, roles, message):
     with pytest.raises(InputError, match=message):
         learn(columns, **roles)
+
+
+@pytest.mark.parametrize(
+    ("roles", "words"),
+    [
+        ({"numeric": ("plan",)}, 'has "a", "b", and no number for --numeric'),
+        ({"drop": ("plan,x",)}, "repeat the flag"),
+    ],
+)
+def test_a_flag_that_cannot_apply_says_what_to_do(roles, words):
+    with pytest.raises(InputError, match=words):
+        learn({"plan": ["a", "b"] * 5, "x": [1, 2, 3, 4, 5] * 2}, **roles)
+
+
+def test_a_target_of_one_mark_and_blanks_is_told_to_fill_them_in():
+    with pytest.raises(InputError, match=r"blank in the other 6: .* fill it in"):
+        learn({"x": [1, 2, 3] * 3, "y": ["x", None, ""] * 3})

@@ -49,7 +49,7 @@ class Cells:
         self.is_text = self.series.dtype == pl.String
         self.trimmed = self.series  # The texts that `bare` was read from.
         self._has_missing_words = self._are_integers = False
-        self._missing = missing
+        self.missing = missing
         self._numbers: dict[str, pl.DataFrame] = {}
 
     @cached_property
@@ -62,7 +62,7 @@ class Cells:
             text=texts.str.strip_chars(PADDING),
             key=level_keys(texts, self.exact),
         )
-        return counts.filter(~pl.col("key").is_in(["", *keys_of(self._missing, self.exact)]))
+        return counts.filter(~pl.col("key").is_in(["", *keys_of(self.missing, self.exact)]))
 
     @cached_property
     def stated(self) -> pl.DataFrame:
@@ -85,7 +85,7 @@ class Cells:
 
     def blank_texts(self) -> int:
         """The number of cells of a text column that `distinct` leaves out."""
-        if self._missing:
+        if self.missing:
             return len(self.series) - int(self.distinct["count"].sum())
         return int((self.series.str.strip_chars(PADDING) == "").fill_null(True).sum())
 
@@ -99,10 +99,10 @@ class Cells:
         """The column as dates, if it holds real ones or one form of ISO 8601 throughout."""
         if self.series.dtype in (pl.Date, pl.Datetime):
             moments = as_moments(self.series)
-            if self._missing:
+            if self.missing:
                 moments = self.spread(self.distinct, as_moments(self.distinct["raw"]))
             return Parsed(moments, date=DateFormat())
-        found = iso_moments(self.series) if self.is_text and not self._missing else None
+        found = iso_moments(self.series) if self.is_text and not self.missing else None
         return Parsed(found[0], date=DateFormat(patterns=(found[1],))) if found else None
 
     def _cast(self, texts: pl.Series) -> pl.Series | None:
@@ -112,7 +112,7 @@ class Cells:
             return numbers
         others = texts.filter(numbers.is_null()).drop_nulls().unique()
         keys = plain_text(others).str.to_lowercase()
-        if not keys.is_in(["", *MISSING_WORDS, *keys_of(self._missing)]).all():
+        if not keys.is_in(["", *MISSING_WORDS, *keys_of(self.missing)]).all():
             return None
         self._has_missing_words = True
         return numbers
@@ -180,7 +180,7 @@ class Cells:
         filled = self.series.drop_nulls()
         if len(filled) <= _PROBE:
             return self
-        return Cells(filled.gather(even_positions(len(filled), _PROBE)), self._missing)
+        return Cells(filled.gather(even_positions(len(filled), _PROBE)), self.missing)
 
     def _may_be(self, is_read: Callable[["Cells"], pl.Series]) -> bool:
         sample = self._sample if self._sample.stated.height else self
@@ -240,6 +240,13 @@ class Cells:
         texts = self.stated["text"].filter(self.date_table["dmy"] != self.date_table["mdy"])
         return None if texts.is_empty() or evident_order(self.date_table) else str(texts.min())
 
+    def clashing_dates(self) -> tuple[str, str] | None:
+        """A text that can only have its day first, and one that can only have its month first."""
+        texts, dmy, mdy = self.stated["text"], self.date_table["dmy"], self.date_table["mdy"]
+        day_first = texts.filter(dmy.is_not_null() & mdy.is_null()).min()
+        month_first = texts.filter(mdy.is_not_null() & dmy.is_null()).min()
+        return (str(day_first), str(month_first)) if day_first and month_first else None
+
     def numbers(
         self, mark: DecimalMark | None, unit: str | None = None, answers: bool = False
     ) -> Parsed:
@@ -291,9 +298,9 @@ class Cells:
         return text_counts(self.stated.filter(values.is_null()))
 
     def _without_missing(self, numbers: pl.Series) -> pl.Series:
-        if not self._missing:
+        if not self.missing:
             return numbers
-        codes = pl.Series(keys_of(self._missing)).cast(pl.Float64, strict=False).drop_nulls()
+        codes = pl.Series(keys_of(self.missing)).cast(pl.Float64, strict=False).drop_nulls()
         is_code = numbers.cast(pl.Float64).is_in(codes.implode()).fill_null(False)
         return numbers.set(is_code, None) if is_code.any() else numbers
 

@@ -66,6 +66,13 @@ class Conventions:
 
     def dates(self, cells: Cells, known: DateFormat | None = None) -> tuple[Parsed, list[Finding]]:
         """Read a column as dates. `known` is how it was written before."""
+        parsed, doubts = self._dates(cells, known)
+        if parsed.unreadable and (clash := cells.clashing_dates()):
+            values = {"day_first": clash[0], "month_first": clash[1]}
+            doubts.append(finding("table.both-date-orders", "warning", cells.name, **values))
+        return parsed, doubts
+
+    def _dates(self, cells: Cells, known: DateFormat | None) -> tuple[Parsed, list[Finding]]:
         text = None if self._options.date_order else cells.two_way_date()
         if text is None:
             return cells.dates(self._options.date_order, serials=known is not None), []

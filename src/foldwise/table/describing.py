@@ -8,6 +8,7 @@ from foldwise.table.kinds import Typed, Typist
 from foldwise.table.learning import labelled_rows, open_columns, type_columns
 from foldwise.table.margins import inner_totals
 from foldwise.table.options import ReadOptions, Roles
+from foldwise.table.placeholders import unused_missing
 from foldwise.table.raw import RawTable
 from foldwise.table.target import learn_target
 
@@ -20,7 +21,8 @@ def describe_table(
     What would stop a fit, such as an ambiguous date, is a serious finding here.
     """
     roles = (roles or Roles()).resolve(raw.frame.columns, raw.name)
-    table = open_columns(raw, roles, options or ReadOptions())
+    options = options or ReadOptions()
+    table = open_columns(raw, roles, options)
     findings, outcome = [*raw.findings, *inner_totals(raw)], None
     if roles.target is not None:
         target, values, notes = learn_target(
@@ -35,6 +37,7 @@ def describe_table(
         }
     candidates = {each.name: each for each in type_columns(raw, roles, table)}
     findings += [note for each in candidates.values() for note in each.findings]
+    findings += unused_missing(table.cells.values(), options.missing)
     given = (
         dict.fromkeys(roles.drop, "dropped")
         | dict.fromkeys(roles.ids, "id")

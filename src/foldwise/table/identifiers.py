@@ -16,6 +16,13 @@ _MAYBE_ID_NAME = re.compile(
     r"(?i:(?:^|[^a-z])(?:no|nr|num|number|key|code|index|idx|row|phone|mobile|account)\.?$"
     r"|^unnamed|^#$)|[a-z](?:No|Number|Key|Code)$|号码?$|电话|手机"
 )
+_CODE_NAME = re.compile(
+    r"(?i:(?:^|[^a-z])(?:zip|(?:zip|post|(?<!of ))code|plz)$)|[a-z]Code$|邮编|代码$"
+)
+
+
+def has_code_name(name: str) -> bool:
+    return _CODE_NAME.search(name) is not None
 
 
 def has_id_name(name: str) -> bool:

@@ -8,29 +8,32 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import polars as pl
 
-from foldwise.errors import InputError, listing
+from foldwise.errors import InputError
 from foldwise.findings import Finding, Severity, finding
 from foldwise.table import limits
 from foldwise.table.cells import Cells, Parsed, filled_values, is_whole, text_counts
 from foldwise.table.conventions import Conventions
 from foldwise.table.dates import PARTS, date_part
 from foldwise.table.identifiers import (
+    has_code_name,
     has_id_name,
     kind_of_texts,
     numbers_are_ids,
     texts_are_named_ids,
 )
-from foldwise.table.levels import find_levels, level_positions, pool
+from foldwise.table.levels import find_levels, in_order, level_positions, pool
 from foldwise.table.options import Roles
+from foldwise.table.placeholders import date_placeholders, number_placeholders, zero_words
 from foldwise.table.profiles import number_profile
 from foldwise.table.raw import RawTable, excerpt
 from foldwise.table.schema import Column, Level
-from foldwise.table.spelling import PADDING, YES_NO, keys_of
+from foldwise.table.spelling import PADDING
 
 Kind: TypeAlias = Literal["number", "category", "date", "id", "text", "constant"]
 _DATE_NAME = re.compile(
     r"(?i:(?:^|[^a-z])(?:date|dob|joined|since)(?:$|[^a-z]))|[a-z]Date|日期|生日"
 )
+_CLOCK_TIME = r"^[0-9]{1,2}:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)? ?(?:am|pm)?$"
 
 
 @dataclass
@@ -126,6 +129,11 @@ class Typist:
         values = filled_values(numbers)
         typed.missing = numbers.null_count()
         typed.findings += doubts
+        if len(values) == 0 and parsed.unreadable:
+            raise InputError(
+                f'{self._raw.name}: column "{name}" has {examples(parsed.unreadable)}, and no '
+                "number for --numeric to read. If its levels have an order, give it with --ordinal."
+            )
         if len(values) == 0:
             typed.leave_out("constant", "empty")
             return True
@@ -152,6 +160,9 @@ class Typist:
         typed.kind, typed.values = "number", numbers
         typed.column = Column(name, "number", typed.missing, number=form, profile=profile)
         self._note_unreadable(typed, cells, parsed)
+        typed.findings += number_placeholders(name, values, profile) + zero_words(cells, numbers)
+        if whole and not keep and not profile.two_valued and has_code_name(name):
+            typed.note("named-codes")
         if form and form.percent:
             typed.note("percent")
             typed.findings += percent_doubts(cells, form.unit)
@@ -186,6 +197,7 @@ class Typist:
         typed.note("date", features=examples([each.name for each in typed.column.features], 5))
         if not cells.moments:
             _note_short_years(typed, cells, moments)
+        typed.findings += date_placeholders(cells, moments)
         self._note_unreadable(typed, cells, parsed)
         return True
 
@@ -220,6 +232,9 @@ class Typist:
         if count == 1 and not typed.missing:
             return typed.leave_out("constant", "constant")
         kind = "category" if keep or order else kind_of_texts(name, distinct)
+        if kind != "category" and distinct["key"].head(100).str.contains(_CLOCK_TIME).all():
+            text = distinct["text"].min()
+            return typed.leave_out("text", "clock-times", severity="warning", text=text)
         if kind != "category":
             return typed.leave_out(kind, kind, count=count)
         if count > limits.LEVELS:
@@ -286,26 +301,3 @@ def note_spellings(typed: Typed, levels: Sequence[Level]) -> None:
     merged = [spellings for spellings in merged if len(spellings) > 1]
     if merged:
         typed.note("spellings", count=len(merged), examples=examples(merged[0]))
-
-
-def in_order(
-    levels: Sequence[Level], order: Sequence[str], cells: Cells, yes_no: bool, table: str
-) -> tuple[Level, ...]:
-    """The levels in the order that the user gave, with those that have no rows yet."""
-
-    def keys(names: Sequence[str]) -> list[Any]:
-        plain = keys_of(names, cells.exact)
-        return [YES_NO.get(key, key) for key in plain] if yes_no else plain
-
-    wanted = keys(order)
-    found = dict(zip(keys([level.name for level in levels]), levels, strict=True))
-    if len(set(wanted)) < len(wanted):
-        raise InputError(f'--ordinal lists a level of "{cells.name}" twice: {listing(order)}.')
-    if unlisted := [level.name for key, level in found.items() if key not in wanted]:
-        raise InputError(
-            f'{table}: column "{cells.name}" has {listing(unlisted)}, but --ordinal lists only '
-            f"{listing(order)}. List every level from lowest to highest, or give it to --missing."
-        )
-    return tuple(
-        found.get(key, Level(str(name), (), 0)) for key, name in zip(wanted, order, strict=True)
-    )

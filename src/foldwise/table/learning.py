@@ -18,6 +18,7 @@ from foldwise.table.identifiers import has_id_name
 from foldwise.table.kinds import Typed, Typist
 from foldwise.table.margins import inner_totals
 from foldwise.table.options import ReadOptions, Roles
+from foldwise.table.placeholders import unused_missing
 from foldwise.table.raw import RawTable
 from foldwise.table.schema import Schema, Target
 from foldwise.table.target import learn_target
@@ -33,7 +34,7 @@ def learn_table(
     roles = roles.resolve(raw.frame.columns, raw.name)
     if roles.target is None:
         raise InputError(f"{raw.name}: name the column to predict with --target.")
-    table = open_columns(raw, roles, options)
+    table = as_read = open_columns(raw, roles, options)
     target, outcome, findings = learn_target(
         table.cells[roles.target], raw, roles, table.conventions
     )
@@ -43,6 +44,7 @@ def learn_table(
         table = open_columns(raw, roles, options)
     findings += inner_totals(raw)
     typed = type_columns(raw, roles, table)
+    findings += unused_missing(as_read.cells.values(), options.missing)
     findings = [*raw.findings, *findings, *unlabelled, *(f for t in typed for f in t.findings)]
     refuse_serious(findings, raw.name)
 

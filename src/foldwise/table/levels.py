@@ -1,9 +1,11 @@
 """The levels of a category or the classes of a target: finding, pooling and matching them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
+from foldwise.errors import InputError, listing
 from foldwise.table.cells import Cells, Parsed, text_counts
 from foldwise.table.schema import Level
 from foldwise.table.spelling import YES_NO, as_text, is_yes_no, keys_of
@@ -63,3 +65,26 @@ def level_positions(
     found = cells.distinct["key"].replace_strict(positions, default=None, return_dtype=pl.Int16)
     unseen = text_counts(cells.distinct.filter(found.is_null()))
     return Parsed(cells.spread(cells.distinct, found), unseen)
+
+
+def in_order(
+    levels: Sequence[Level], order: Sequence[str], cells: Cells, yes_no: bool, table: str
+) -> tuple[Level, ...]:
+    """The levels in the order that the user gave, with those that have no rows yet."""
+
+    def keys(names: Sequence[str]) -> list[Any]:
+        plain = keys_of(names, cells.exact)
+        return [YES_NO.get(key, key) for key in plain] if yes_no else plain
+
+    wanted = keys(order)
+    found = dict(zip(keys([level.name for level in levels]), levels, strict=True))
+    if len(set(wanted)) < len(wanted):
+        raise InputError(f'--ordinal lists a level of "{cells.name}" twice: {listing(order)}.')
+    if unlisted := [level.name for key, level in found.items() if key not in wanted]:
+        raise InputError(
+            f'{table}: column "{cells.name}" has {listing(unlisted)}, but --ordinal lists only '
+            f"{listing(order)}. List every level from lowest to highest, or give it to --missing."
+        )
+    return tuple(
+        found.get(key, Level(str(name), (), 0)) for key, name in zip(wanted, order, strict=True)
+    )

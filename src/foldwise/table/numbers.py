@@ -22,6 +22,11 @@ def _pattern(decimal: DecimalMark) -> str:
     return rf"^[+-]?(?:(?:[0-9]+|{grouped})(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:e[+-]?[0-9]+)?$"
 
 
+def unit_spellings(unit: str) -> tuple[str, ...]:
+    """The unit, and its singular if it has one: "1 year" belongs among "2 years"."""
+    return (unit, unit[:-1]) if len(unit) > 2 and unit.endswith("s") else (unit,)
+
+
 def common_unit(keys: pl.Series) -> str:
     """The word that follows the number in nearly every text, or "" if there is no such word."""
     units = keys.str.extract(_UNIT)
@@ -30,7 +35,7 @@ def common_unit(keys: pl.Series) -> str:
     unit = str(units.drop_nulls().mode().min())
     # 8000 beside 1.2万 is not in the same unit.
     needed = 1.0 if re.match(r"(?:k|m|w|b|bn|mn|thousand|million)$|[百千万亿]", unit) else 0.9
-    if (units == unit).sum() < needed * len(keys):
+    if units.is_in(unit_spellings(unit)).sum() < needed * len(keys):
         return ""
     # 3G, 4G and 5G are levels.
     return unit if len(keys) > 10 or keys.str.contains(" ").all() else ""
@@ -57,13 +62,17 @@ def read_numbers(keys: pl.Series, unit: str = "") -> pl.DataFrame:
             .alias(decimal)
         )
 
+    without_unit = key
+    for spelling in unit_spellings(unit):
+        without_unit = without_unit.str.strip_suffix(spelling)
+    # A spreadsheet's accounting format writes zero as "$ -".
+    is_zero = (bare == "-") & pl.col("sign").is_not_null() & ~pl.col("percent")
     return (
         pl.LazyFrame({"key": keys})
         .with_columns(
             percent=key.str.contains(r"%\)?$"),
             sign=key.str.extract(f"({_CURRENCY})"),
-            bare=key.str.strip_suffix(unit)
-            .str.replace(_CURRENCY, "")
+            bare=without_unit.str.replace(_CURRENCY, "")
             .str.replace(r" ?%(\)?)$", "${1}")
             .str.replace("[−–]", "-")
             .str.strip_chars(" ")
@@ -71,6 +80,7 @@ def read_numbers(keys: pl.Series, unit: str = "") -> pl.DataFrame:
             .str.replace(r"^([0-9].*[.,].*[0-9]|[0-9]+)-$", "-${1}")
             .str.replace(r"^([+-]) ", "${1}"),
         )
+        .with_columns(bare=pl.when(is_zero).then(pl.lit("0")).otherwise(bare))
         .select(value("."), value(","), "percent", "sign")
         .collect()
     )

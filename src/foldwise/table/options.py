@@ -1,6 +1,7 @@
 """What the user may say about a table: how to read it, and what its columns are for."""
 
 import codecs
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
@@ -83,6 +84,8 @@ class Roles:
                 hint = suggestion(str(wanted), names)
                 if all(each.startswith("column_") for each in names):
                     hint += " No header was found; if there is one, pass --header-row."
+                elif all(find_column(part, names) for part in re.split("[,，]", str(wanted))):
+                    hint = "Give one column to a flag, and repeat the flag for several."
                 elif len(names) == 1:
                     hint += " Only one column was found; check --separator."
                 raise InputError(f'{table} has no column "{wanted}" for {flag}. {hint}')

@@ -8,11 +8,13 @@ import polars as pl
 from foldwise.errors import InputError, listing
 from foldwise.findings import Finding
 from foldwise.table import limits
-from foldwise.table.cells import Cells, Parsed, is_whole
+from foldwise.table.cells import Cells, Parsed, filled_values, is_whole
 from foldwise.table.conventions import Conventions
-from foldwise.table.kinds import Typed, examples, holds_codes, in_order, note_spellings
-from foldwise.table.levels import find_levels, level_positions
+from foldwise.table.kinds import Typed, examples, holds_codes, note_spellings
+from foldwise.table.levels import find_levels, in_order, level_positions
 from foldwise.table.options import Roles, Task
+from foldwise.table.placeholders import number_placeholders
+from foldwise.table.profiles import number_profile
 from foldwise.table.raw import RawTable
 from foldwise.table.schema import Label, Level, Target
 from foldwise.table.spelling import MISSING_WORDS, keys_of
@@ -44,6 +46,8 @@ def learn_target(
         refuse_unreadable(cells, parsed, raw)
         if numbers.min() == numbers.max():
             raise _too_few(raw, name, [f"{value:g}" for value in numbers.drop_nulls().head(1)])
+        values = filled_values(numbers)
+        doubts += number_placeholders(name, values, number_profile(values, is_whole(numbers)))
         return (
             Target(name, task, number=parsed.number),
             numbers.cast(pl.Float64),
@@ -64,7 +68,7 @@ def learn_target(
         levels, yes_no = tuple(level for level in ordered if level.count), False
     names = [level.name for level in levels]
     if len(levels) < 2:
-        raise _too_few(raw, name, names)
+        raise _too_few(raw, name, names, len(cells.series) - sum(each.count for each in levels))
     note_spellings(notes, levels)
     blank_like = [n for n, key in zip(names, keys_of(names), strict=True) if key in MISSING_WORDS]
     if blank_like and len(levels) > 2:
@@ -141,9 +145,11 @@ def _labels(levels: Sequence[Level], cells: Cells) -> tuple[Label, ...]:
     return tuple(names)
 
 
-def _too_few(raw: RawTable, name: str, values: Sequence[str]) -> InputError:
+def _too_few(raw: RawTable, name: str, values: Sequence[str], blanks: int = 0) -> InputError:
     found = f"is {listing(values)} in every row that has it" if values else "is blank in every row"
+    remedy = "Check --target, or use a table with at least two different outcomes."
+    if values and blanks:
+        remedy = f"It is blank in the other {blanks:,}: if that is an outcome too, fill it in."
     return InputError(
-        f'{raw.name}: the target "{name}" {found}, so there is nothing to learn. '
-        "Check --target, or use a table with at least two different outcomes."
+        f'{raw.name}: the target "{name}" {found}, so there is nothing to learn. {remedy}'
     )

@@ -20,6 +20,7 @@ from foldwise.export.sql.syntax import (
     subtract,
     when,
 )
+from foldwise.table.numbers import unit_spellings
 from foldwise.table.schema import Column, NumberFormat
 from foldwise.table.spelling import MISSING_WORDS, YES_NO, keys_of
 
@@ -35,6 +36,7 @@ _UNUSUAL = {full_width(character): character for character in "0123456789.,+-%()
 }
 # A full-width digit, or a sign of currency, of minus, of grouping or of percent beside a digit.
 _UNREAD_FORMS = ("*[０-９]*", "*[₠-₿￥￡−–’，．\xa0\u202f][0-9]*", "*[0-9][₠-₿元％]")
+_UNREAD_ZEROS = ("[₠-₿￥￡]*-", "-*[₠-₿元]")
 
 
 def read_numbers(query: Query, column: Column, missing: Sequence[str]) -> Reading:
@@ -74,15 +76,22 @@ def _is_flag(column: Column) -> bool:
 
 
 def _bare(query: Query, name: str, text: Sql, form: NumberFormat) -> Sql:
-    """The text without its unit, currency and percent sign."""
+    """The text without its unit, currency and percent sign. A currency beside a dash is 0."""
     dialect = query.dialect
-    if form.unit:
-        start = call("SUBSTR", text, 1, subtract(dialect.length(text), len(form.unit)))
-        text = query.define(f"{name} bare", when(dialect.fits(text, f"*{form.unit}"), start, text))
+    for unit in filter(None, unit_spellings(form.unit)):
+        start = call("SUBSTR", text, 1, subtract(dialect.length(text), len(unit)))
+        text = query.define(f"{name} bare", when(dialect.fits(text, f"*{unit}"), start, text))
     signs = sorted({*form.signs, *_COMMON_SIGNS, "%"}, key=lambda sign: (-len(sign), sign))
     bare = query.replaced(f"{name} bare", text, dict.fromkeys(signs, ""))
+    bare, dash = call("TRIM", bare), dialect.string("-")
+    is_zero = all_of(
+        compare(bare, "=", dash),
+        negated(compare(call("TRIM", text), "=", dash)),
+        negated(dialect.fits(text, "*%*")),
+    )
     has_inner_percent = dialect.fits(text, "*%*[^)]*")
-    return query.define(f"{name} bare", when(negated(has_inner_percent), call("TRIM", bare)))
+    branches = [(is_zero, dialect.string("0")), (negated(has_inner_percent), bare)]
+    return query.define(f"{name} bare", case(branches))
 
 
 def _signed(query: Query, name: str, bare: Sql) -> Sql:
@@ -125,4 +134,5 @@ def _may_be_number(query: Query, signed: Sql, form: NumberFormat) -> Sql:
         negated(dialect.fits(signed, f"*{other}*[., ]*")),
         compare(dialect.trim(signed, "0123456789.,' +-"), "=", dialect.string("")),
     )
-    return any_of(has_other_mark, *(dialect.fits(signed, glob) for glob in _UNREAD_FORMS))
+    globs = _UNREAD_FORMS + _UNREAD_ZEROS
+    return any_of(has_other_mark, *(dialect.fits(signed, glob) for glob in globs))
