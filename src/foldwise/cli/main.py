@@ -1,5 +1,6 @@
 """The entry point: how each kind of ending becomes a message and an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -32,6 +33,7 @@ def main() -> NoReturn:
     if status == _INTERRUPTED:
         print("Interrupted.", file=sys.stderr, flush=True)
         os._exit(status)  # Other threads may be inside compiled code, and are not waited for.
+    gc.freeze()  # Collecting the libraries' objects on the way out takes half a second.
     sys.exit(status)
 
 

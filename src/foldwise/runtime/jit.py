@@ -62,7 +62,8 @@ class _CompileNotice(event.Listener):
             if self.cached
             else "Set NUMBA_CACHE_DIR to a writable folder, and later runs will skip this."
         )
-        print(f"foldwise: compiling for this machine (some seconds). {outlook}", file=sys.stderr)
+        notice = f"foldwise: compiling for this machine (some seconds). {outlook}\n"
+        print(notice, end="", file=sys.stderr)  # In one piece, as other threads write too.
 
     def on_end(self, compile_event: Any) -> None:
         pass

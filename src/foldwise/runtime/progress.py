@@ -37,7 +37,8 @@ class Progress:
     def _show(self) -> None:
         if not sys.stderr.isatty():
             share = min(self._done / self._total, 1.0) if self._total else 1.0
-            print(f"{self._description}: {share:.0%}", file=sys.stderr)
+            # In one piece, or another thread's line could come before the line break.
+            sys.stderr.write(f"{self._description}: {share:.0%}\n")
             self._due = time.monotonic() + _SECONDS_BETWEEN_LINES
             return
         if self._bar is None:

@@ -26,6 +26,14 @@ def standard_error(scores: Floats) -> float:
     return float(defined.std(ddof=1) / np.sqrt(len(defined))) if len(defined) > 1 else 0.0
 
 
+def paired_gap(scores: Floats, others: Floats) -> tuple[float, float]:
+    """The mean difference by fold and its standard error. What rounding alone left is 0."""
+    gaps = scores - others
+    residue = 1e-12 * fold_mean(abs(others))
+    gap, error = float(fold_mean(gaps)), standard_error(gaps)
+    return 0.0 if abs(gap) <= residue else gap, 0.0 if error <= residue else error
+
+
 def best_position(merits: Floats) -> int:
     """The first of the highest means, where an undefined one is lowest."""
     return int(np.nan_to_num(merits.round(12), nan=-np.inf).argmax())

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.metrics.registry import Metric
-from foldwise.study.comparing import fold_mean, merit, standard_error
+from foldwise.study.comparing import fold_mean, merit, paired_gap, standard_error
 from foldwise.study.families import Family
 from foldwise.study.selection import Selection
 from foldwise.study.tuning import Tuning
@@ -52,10 +52,9 @@ def leaderboard(selection: Selection, metric: Metric, skipped: Sequence[Family])
     """Best first, and then the families without a score."""
 
     def standing(model: str, scores: Floats, **fields: Any) -> Standing:
-        gaps = scores - selection.best.scores
-        gap, error = _number(fold_mean(gaps)), standard_error(gaps)
-        tie = gap is not None and abs(gap) <= _TIE_ERRORS * error and not fields.get("best")
-        score = _number(fold_mean(scores))
+        mean_gap, error = paired_gap(scores, selection.best.scores)
+        tie = abs(mean_gap) <= _TIE_ERRORS * error and not fields.get("best")
+        score, gap = _number(fold_mean(scores)), _number(mean_gap)
         return Standing(model, score=score, difference=gap, standard_error=error, tie=tie, **fields)
 
     scored = [
