@@ -125,11 +125,21 @@ def test_a_warm_start_resumes_from_the_last_fit():
     assert model.fit(*classes()).n_iter_ == 1
 
 
-def test_a_class_without_weight_gets_no_probability():
-    X, y = classes(n_classes=3)
+@pytest.mark.parametrize("seed", range(20))
+def test_a_class_without_weight_gets_no_probability(seed):
+    X, y = classes(n_classes=3, seed=seed)
     model = LogisticRegression(alpha=0).fit(X, y, sample_weight=y > 0)
+    assert model.n_iter_[0] < 12
     pair = LogisticRegression(alpha=0).fit(X[y > 0], y[y > 0])
     assert_allclose(model.predict_proba(X)[:, 1:], pair.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_class_that_loses_its_weight_converges_from_a_warm_start(seed):
+    X, y = classes(n_classes=3, seed=seed)
+    warm = LogisticRegression(warm_start=True).fit(X, y).fit(X, y, sample_weight=y > 0)
+    cold = LogisticRegression().fit(X, y, sample_weight=y > 0)
+    assert_allclose(warm.predict_proba(X), cold.predict_proba(X), atol=1e-6)
 
 
 @pytest.mark.parametrize(

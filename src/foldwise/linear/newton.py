@@ -127,9 +127,11 @@ class Newton:
         """
         problem = self._problem
         move = problem.scores(step)
+        # Far along a flat direction the scores lose digits, which must not pass for a fall.
+        blur = np.finfo(float).eps * np.vdot(abs(problem.slopes(point.scores)), abs(move))
 
         def objective_at(length: float) -> float:
-            loss = problem.value(point.scores + length * move)
+            loss = problem.value(point.scores + length * move) + length * blur
             return loss + penalty.value(point.coefficients + length * step)
 
         objective = lowest = point.loss + penalty.value(point.coefficients)

@@ -122,7 +122,8 @@ class Problem:
         """The best model that uses no column."""
         coefficients = np.zeros(self.shape)
         if self.design.intercept:
-            coefficients[:, 0] = self.loss.intercepts(self.totals + 1e-16 * self.totals.sum())
+            # A class without weight starts so low that the solver has nothing left to chase.
+            coefficients[:, 0] = self.loss.intercepts(self.totals + 1e-40 * self.totals.sum())
         return coefficients
 
     def null_loss(self) -> float:
