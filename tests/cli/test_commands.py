@@ -104,6 +104,13 @@ def test_evaluate_says_whether_the_promise_held(command, model):
     assert json.loads(command("evaluate", model, "next.csv", "--json").out)["verdict"] == "worse"
 
 
+def test_evaluate_doubts_a_score_above_the_promise(command, table):
+    unpruned = ("max_leaf_nodes=None", "min_samples_leaf=1", "shrinkage=0")
+    flags = [word for each in unpruned for word in ("--param", each)]
+    command("fit", table, "--target", "left", "--model", "tree", *flags, "--out", "deep")
+    assert "used in training" in " ".join(command("evaluate", "deep", table).out.split())
+
+
 def test_inspect_shows_kinds_and_decisions(command, table):
     columns = {c["name"]: c for c in json.loads(command("inspect", table, "--json").out)["columns"]}
     assert [columns[name]["kind"] for name in ("customer_id", "months", "plan")] == [

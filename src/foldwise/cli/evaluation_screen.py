@@ -7,7 +7,8 @@ from foldwise.study.evaluation import Evaluation
 
 _VERDICTS = {
     "within": "is within the range promised at training.",
-    "better": "is better than the range promised at training.",
+    "better": "is better than the range promised at training. Check that none of these rows was "
+    "used in training, which would flatter the model.",
     "unclear": "is worse than the range promised at training, but with this few rows that may "
     "be chance.",
     "worse": "is worse than the range promised at training. Look for what has changed, and "
