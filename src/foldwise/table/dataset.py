@@ -8,6 +8,7 @@ import polars as pl
 
 from foldwise.arrays import Array, Floats, Indices
 from foldwise.findings import Finding
+from foldwise.runtime.threads import map_threads
 from foldwise.table.dates import date_part
 from foldwise.table.schema import Column
 
@@ -38,6 +39,9 @@ def feature_matrix(columns: Sequence[Column], values: Sequence[pl.Series]) -> Fl
     matrix = np.empty(frame.shape)
     # Block by block, so that no second copy of the whole table exists.
     step = max(_BLOCK_CELLS // frame.width, 1024)
-    for start in range(0, frame.height, step):
+
+    def fill(start: int) -> None:
         matrix[start : start + step] = frame.slice(start, step).cast(pl.Float64).to_numpy()
+
+    map_threads(fill, range(0, frame.height, step))
     return matrix
