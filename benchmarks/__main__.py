@@ -5,12 +5,14 @@ and yields rows.
 """
 
 import argparse
+import compileall
 import os
 import pkgutil
 import platform
 import sys
 from importlib import import_module, metadata
 
+import foldwise
 from benchmarks import suites
 
 PACKAGES = [
@@ -34,6 +36,8 @@ def main():
     if unknown := set(arguments.suite) - set(names):
         parser.error(f"no suite is named {', '.join(sorted(unknown))}")
 
+    # An installed package has its bytecode, so the commands that are timed need the checkout's.
+    compileall.compile_dir(foldwise.__path__[0], quiet=1)
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in PACKAGES)
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {versions}")
     missed = 0

@@ -26,8 +26,7 @@ def run_command(*arguments, **environment):
     start = time.perf_counter()
     done = subprocess.run(
         [*command, *map(str, arguments)],
-        # An installed package has its bytecode, so the checkout must keep its own.
-        env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment,
+        env=os.environ | environment,
         capture_output=True,
         text=True,
     )

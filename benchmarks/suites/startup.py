@@ -1,10 +1,8 @@
 """The command on the example table, from start to exit, as a process of its own."""
 
-import compileall
 import tempfile
 from pathlib import Path
 
-import foldwise
 from benchmarks.commands import run_command
 from benchmarks.harness import Row, duration
 
@@ -12,7 +10,6 @@ EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "german-credit.csv"
 
 
 def run(scale):
-    compileall.compile_dir(Path(foldwise.__file__).parent, quiet=1)  # As pip does on installing.
     with tempfile.TemporaryDirectory() as name:
         out = Path(name) / "run"
 

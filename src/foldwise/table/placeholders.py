@@ -8,7 +8,7 @@ import polars as pl
 
 from foldwise.arrays import Floats
 from foldwise.findings import Finding, finding
-from foldwise.table.cells import Cells
+from foldwise.table.cells import Cells, filled_values
 from foldwise.table.schema import NumberProfile
 from foldwise.table.spelling import PADDING, as_text, keys_of, level_keys
 
@@ -44,7 +44,7 @@ def date_placeholders(cells: Cells, moments: pl.Series) -> list[Finding]:
     ticks, found = moments.to_physical(), []
     rows = (ticks.arg_min() or 0, ticks.arg_max() or 0)
     if ticks[rows[1]] - ticks[rows[0]] > _FAR_MICROSECONDS:
-        values = ticks.drop_nulls().cast(pl.Float64).to_numpy()
+        values = filled_values(ticks)
         for row in rows:
             gap, span, _ = _gap(values, extreme := float(ticks[row]))
             is_odd = gap > 3 * span > 0 or not 1900 < moments[row].year < 2100

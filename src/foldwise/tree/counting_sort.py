@@ -20,12 +20,14 @@ def sort_entries(entries: Array, row_bits: int) -> None:
 
     Their bits must be those of positive floats, which NumPy sorts sooner than integers.
     """
+    if entries.shape[1] < _FEWEST_ROWS:
+        entries.view(np.float64).sort()
+        return
     done = np.zeros(len(entries), np.bool_)
-    if entries.shape[1] >= _FEWEST_ROWS:
-        work = np.empty((3, 1 << _SLOT_BITS), np.int64), np.empty(entries.shape[1], np.uint16)
-        _sort_few_keys(entries, row_bits, *work, done)
+    work = np.empty((3, 1 << _SLOT_BITS), np.int64), np.empty(entries.shape[1], np.uint16)
+    _sort_few_keys(entries, row_bits, *work, done)
     for column in np.flatnonzero(~done):
-        if _NUMPY_SORTS_SLOWLY and entries.shape[1] >= _FEWEST_ROWS:
+        if _NUMPY_SORTS_SLOWLY:
             _sort_by_digits(entries[column], row_bits)
         else:
             entries[column].view(np.float64).sort()
