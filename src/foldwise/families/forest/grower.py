@@ -1,0 +1,140 @@
+"""Grows the trees of a forest, a grove to a task."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from foldwise.arrays import Array, Indices
+from foldwise.families.forest import splitting
+from foldwise.families.forest.grove import Grove
+from foldwise.families.forest.ranks import rank_columns
+from foldwise.families.forest.records import BUCKETS, FEW_BITS, NODE, PENDING, STATE
+from foldwise.families.forest.sampling import Sampler
+from foldwise.families.tree.growth.assembly import thresholds_between
+from foldwise.families.tree.growth.grower import SplitSettings
+from foldwise.families.tree.growth.training_set import TrainingSet
+from foldwise.families.tree.growth.working_nodes import ENTROPY, GINI, SQUARED_ERROR
+from foldwise.families.tree.pruning.pruner import Limits, prune_and_shrink
+from foldwise.runtime.threads import map_threads, raise_if_cancelled, resolve_jobs
+
+_ROWS_PER_GROVE = 1 << 16
+_CELLS_PER_CALL = 1 << 23
+
+
+class Grower:
+    """A tree depends on its seed alone, and not on the grove or the thread that grows it."""
+
+    def __init__(
+        self, training: TrainingSet, sampler: Sampler, settings: SplitSettings, limits: Limits
+    ) -> None:
+        self.training, self.sampler = training, sampler
+        self.settings, self.limits = settings, limits
+        self.ranks = rank_columns(training)
+        self.y = training.y.astype(np.float64)
+        self.two_class_gini = training.n_classes == 2 and settings.criterion == GINI
+        self.by_means = self.two_class_gini or settings.criterion == SQUARED_ERROR
+        self.max_features = settings.max_features or len(self.ranks)
+
+    def grow(self, seeds: Indices, report: Callable[[int], None] | None = None) -> list[Grove]:
+        """A tree for each seed. `report` is told of each number of trees that is finished."""
+
+        def grow_part(part: Indices) -> list[Grove]:
+            groves = self._prune(self._grow_grove(part))
+            if report:
+                report(len(part))
+            return groves
+
+        threads = resolve_jobs(None)
+        n_parts = threads * math.ceil(len(seeds) * len(self.y) / (_ROWS_PER_GROVE * threads))
+        parts = np.array_split(seeds, min(n_parts, len(seeds)))
+        return [grove for groves in map_threads(grow_part, parts) for grove in groves]
+
+    def _grow_grove(self, seeds: Indices) -> Grove:
+        sampled, bounds, sample_weights, unit = self.sampler.samples(seeds, self.training.y)
+        rows = np.empty((2, len(sampled)), np.uint32)
+        weights, y = np.empty((2, 2, len(sampled)))
+        rows[0], weights[0], y[0] = sampled, sample_weights, self.y.take(sampled)
+        most_rows = int(np.diff(bounds).max())
+
+        pending = np.zeros(len(seeds) + most_rows, PENDING)
+        stacked = pending[: len(seeds)][::-1]
+        stacked["start"], stacked["stop"], stacked["key"] = bounds[:-1], bounds[1:], seeds
+        states = self._first_state(len(seeds))
+        state = states[0]
+
+        most_nodes = 2 * len(sampled)
+        roots, nodes = np.empty(len(seeds), np.intp), np.empty(most_nodes, NODE)
+        estimates = np.empty((most_nodes, self.training.n_classes or 1))
+        neighbors, table = np.empty((most_nodes, 2), np.uint32), np.empty(0, np.intp)
+        work, most_levels = self._work_space(most_rows), int(self.training.n_levels.max()) + 1
+        while state["n_pending"]:
+            raise_if_cancelled()
+            if state["n_levels"] + most_levels > len(table):
+                room = len(table) + most_levels + len(sampled) * (most_levels > 1)
+                table = np.concatenate((table, np.empty(room, np.intp)))
+            splitting.grow_nodes(
+                states, _CELLS_PER_CALL, pending, self.ranks, self.training.n_levels > 0,
+                rows, weights, y, roots, nodes, estimates, neighbors, table, *work,
+            )  # fmt: skip
+        n_nodes = state["n_nodes"]
+        nodes = self._finish(nodes[:n_nodes], neighbors, unit)
+        return Grove(roots, nodes, estimates[:n_nodes].copy(), table[: state["n_levels"]].copy())
+
+    def _first_state(self, n_trees: int) -> Array:
+        settings, limits = self.settings, self.limits
+        states = np.zeros(1, STATE)
+        state = states[0]
+        state["criterion"], state["by_means"] = settings.criterion, self.by_means
+        state["max_features"] = self.max_features
+        # A tree of `n` leaves is less than `n` deep.
+        deepest = limits.max_depth or math.inf, (limits.max_leaf_nodes or math.inf) - 1
+        state["max_depth"] = min(*deepest, len(self.y))
+        state["min_samples_split"] = max(limits.min_samples_split, 2 * settings.min_samples_leaf)
+        state["least_rows"] = settings.min_samples_leaf if settings.min_samples_leaf > 1 else 0
+        state["least_share"] = settings.min_weight_fraction_leaf
+        state["n_pending"] = n_trees
+        return states
+
+    def _work_space(self, n_rows: int) -> tuple[Array, ...]:
+        """The last arguments of `grow_nodes`, for nodes of up to `n_rows` rows."""
+        n_classes = self.training.n_classes or 1
+        n_levels = int(self.training.n_levels.max()) + 1
+        n_summed = self.max_features * self.by_means
+        n_buckets = min(n_rows, splitting.MOST_BUCKETS) + 2
+        return (
+            np.zeros(n_rows),  # amounts
+            np.empty(n_rows, np.uint32),  # slots
+            np.zeros((3, n_classes + 1)),  # classes
+            np.tile(np.arange(len(self.ranks)), (2, 1)),  # columns
+            np.empty(n_rows, np.uint32),  # found
+            np.empty(n_rows, np.int64),  # entries
+            np.empty(n_rows, np.int64),  # spare
+            np.empty(1 << FEW_BITS, np.uint32),  # keys
+            np.empty(1 << splitting.MOST_DIGIT_BITS, np.uint32),  # tally
+            np.empty(n_summed, BUCKETS),  # buckets
+            np.empty((n_summed, 4, n_buckets)),  # histograms
+            np.empty(n_buckets, np.bool_),  # promising
+            np.empty((n_levels, splitting.LEVEL_FIELDS + n_classes)),  # levels
+            np.empty(n_levels, np.bool_),  # goes_left
+        )
+
+    def _finish(self, grown: Array, neighbors: Array, unit: float) -> Array:
+        """A copy of the nodes with their thresholds, and in the units that the tree engine uses."""
+        nodes = grown.view(np.uint8).copy().view(NODE)  # NumPy is slow to copy records.
+        cuts = np.flatnonzero((nodes["first_child"] > 0) & (nodes["stop"] == 0))
+        values = self.training.X[neighbors.take(cuts, axis=0).T, nodes["column"][cuts]]
+        nodes["threshold"][cuts] = thresholds_between(*values)
+        nodes["weight"] *= unit
+        if self.two_class_gini:
+            nodes["impurity"] *= 2
+        elif self.settings.criterion == ENTROPY:
+            nodes["impurity"] /= math.log(2)
+        return nodes
+
+    def _prune(self, grove: Grove) -> list[Grove]:
+        limits = self.limits
+        if not (limits.min_impurity_decrease or limits.max_leaf_nodes or limits.ccp_alpha):
+            return [grove]
+        trees = grove.trees(self.training.n_classes > 0)
+        return [Grove.of_tree(prune_and_shrink(tree, limits, 0.0)) for tree in trees]
