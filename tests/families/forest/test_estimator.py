@@ -16,7 +16,7 @@ from foldwise import (
     RandomForestRegressor,
     export_text,
 )
-from foldwise.families.forest import grower, splitting
+from foldwise.families.forest.growth import grower
 from foldwise.families.tree.fitted import routing
 from foldwise.families.tree.pruning.pruner import Limits, prune_and_shrink
 from tests.families.tree.oracle import NOMINAL, awkward_table, same_tree
@@ -250,7 +250,7 @@ def test_verbose_counts_the_trees(capsys):
 
 
 def test_an_interrupt_within_a_tree_leaves_the_forest_unfitted(monkeypatch):
-    calls, grow_nodes = [], splitting.grow_nodes
+    calls, grow_nodes = [], grower.grow_nodes
 
     def interrupted(*arguments):
         calls.append(grow_nodes(*arguments))
@@ -258,7 +258,7 @@ def test_an_interrupt_within_a_tree_leaves_the_forest_unfitted(monkeypatch):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(grower, "_CELLS_PER_CALL", 100)
-    monkeypatch.setattr(splitting, "grow_nodes", interrupted)
+    monkeypatch.setattr(grower, "grow_nodes", interrupted)
     forest = RandomForestRegressor(1)
     with pytest.raises(KeyboardInterrupt):
         forest.fit(*table(0))

@@ -9,7 +9,7 @@ from foldwise import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from foldwise.families.forest import grower
+from foldwise.families.forest.growth import grower
 from foldwise.families.tree.fitted.nodes import LEVELS
 from tests.families.tree.oracle import NOMINAL, awkward_table, best_split, mass, same_tree
 

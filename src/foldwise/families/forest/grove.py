@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from foldwise.arrays import Array, Floats, Indices
-from foldwise.families.forest.records import NODE
+from foldwise.families.forest.growth.records import NODE
 from foldwise.families.tree.fitted.nodes import LEVELS, THRESHOLD, Tree
 from foldwise.families.tree.pruning.pruner import TIE
 

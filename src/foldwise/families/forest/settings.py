@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state
 from foldwise.arrays import Indices
 from foldwise.core.validation import check_choice, check_number, with_class_weight
 from foldwise.errors import FoldwiseWarning, InputError
-from foldwise.families.forest.grower import Grower
+from foldwise.families.forest.growth.grower import Grower
 from foldwise.families.forest.sampling import Sampler
 from foldwise.families.tree.cart.settings import read_limits, read_split_settings
 from foldwise.families.tree.growth.training_set import TrainingSet

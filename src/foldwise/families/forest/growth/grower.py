@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from foldwise.arrays import Array, Indices
-from foldwise.families.forest import splitting
 from foldwise.families.forest.grove import Grove
-from foldwise.families.forest.ranks import rank_columns
-from foldwise.families.forest.records import BUCKETS, FEW_BITS, NODE, PENDING, STATE
+from foldwise.families.forest.growth.depth_first import grow_nodes
+from foldwise.families.forest.growth.levels import LEVEL_FIELDS
+from foldwise.families.forest.growth.ranks import rank_columns
+from foldwise.families.forest.growth.records import FEW, N_BINS, NODE, PENDING, STATE
+from foldwise.families.forest.growth.sorting import MOST_DIGIT_BITS
 from foldwise.families.forest.sampling import Sampler
 from foldwise.families.tree.growth.assembly import thresholds_between
 from foldwise.families.tree.growth.grower import SplitSettings
@@ -30,11 +33,11 @@ class Grower:
     ) -> None:
         self.training, self.sampler = training, sampler
         self.settings, self.limits = settings, limits
-        self.ranks = rank_columns(training)
+        self.columns = rank_columns(training)
         self.y = training.y.astype(np.float64)
         self.two_class_gini = training.n_classes == 2 and settings.criterion == GINI
         self.by_means = self.two_class_gini or settings.criterion == SQUARED_ERROR
-        self.max_features = settings.max_features or len(self.ranks)
+        self.max_features = settings.max_features or training.X.shape[1]
 
     def grow(self, seeds: Indices, report: Callable[[int], None] | None = None) -> list[Grove]:
         """A tree for each seed. `report` is told of each number of trees that is finished."""
@@ -73,8 +76,8 @@ class Grower:
             if state["n_levels"] + most_levels > len(table):
                 room = len(table) + most_levels + len(sampled) * (most_levels > 1)
                 table = np.concatenate((table, np.empty(room, np.intp)))
-            splitting.grow_nodes(
-                states, _CELLS_PER_CALL, pending, self.ranks, self.training.n_levels > 0,
+            grow_nodes(
+                states, _CELLS_PER_CALL, pending, *self.columns, self.training.n_levels > 0,
                 rows, weights, y, roots, nodes, estimates, neighbors, table, *work,
             )  # fmt: skip
         n_nodes = state["n_nodes"]
@@ -96,26 +99,26 @@ class Grower:
         state["n_pending"] = n_trees
         return states
 
-    def _work_space(self, n_rows: int) -> tuple[Array, ...]:
+    def _work_space(self, n_rows: int) -> tuple[Any, ...]:
         """The last arguments of `grow_nodes`, for nodes of up to `n_rows` rows."""
-        n_classes = self.training.n_classes or 1
+        n_classes, n_drawn = self.training.n_classes or 1, self.max_features
         n_levels = int(self.training.n_levels.max()) + 1
-        n_summed = self.max_features * self.by_means
-        n_buckets = min(n_rows, splitting.MOST_BUCKETS) + 2
+        n_fields = 4 if self.by_means else 4 + n_classes
         return (
-            np.zeros(n_rows),  # amounts
-            np.empty(n_rows, np.uint32),  # slots
+            np.empty((n_rows, 2)),  # pairs
+            None if self.by_means else np.empty(n_rows, np.uint32),  # slots
             np.zeros((3, n_classes + 1)),  # classes
-            np.tile(np.arange(len(self.ranks)), (2, 1)),  # columns
-            np.empty(n_rows, np.uint32),  # found
+            np.tile(np.arange(self.training.X.shape[1], dtype=np.uint32), (2, 1)),  # columns
             np.empty(n_rows, np.int64),  # entries
             np.empty(n_rows, np.int64),  # spare
-            np.empty(1 << FEW_BITS, np.uint32),  # keys
-            np.empty(1 << splitting.MOST_DIGIT_BITS, np.uint32),  # tally
-            np.empty(n_summed, BUCKETS),  # buckets
-            np.empty((n_summed, 4, n_buckets)),  # histograms
-            np.empty(n_buckets, np.bool_),  # promising
-            np.empty((n_levels, splitting.LEVEL_FIELDS + n_classes)),  # levels
+            np.empty(FEW, np.uint32),  # keys
+            np.empty(1 << MOST_DIGIT_BITS, np.uint32),  # tally
+            np.zeros((n_drawn, 64), np.uint32),  # few_ranks
+            np.empty(n_drawn),  # gains
+            np.zeros((2 * N_BINS + 2, 2) if self.by_means else (3, N_BINS + 1)),  # sums
+            np.empty((n_drawn, n_fields, N_BINS + 2)),  # histograms
+            np.zeros(N_BINS + 1, np.uint8),  # marks
+            np.empty((n_levels, LEVEL_FIELDS + n_classes)) if n_levels > 1 else None,  # levels
             np.empty(n_levels, np.bool_),  # goes_left
         )
 

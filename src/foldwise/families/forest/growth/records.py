@@ -2,8 +2,21 @@
 
 import numpy as np
 
+from foldwise.runtime.jit import kernel
+
+step = kernel(inner=True, allocates=False)  # Marks a part of the one kernel, `grow_nodes`.
+
 BLANK_RANK = (1 << 32) - 1
 FEW_BITS = 5  # Up to 2^5 rows are sorted by vector comparisons, with this many bits for a position.
+FEW = 1 << FEW_BITS
+N_BINS = 256  # Bin 0 holds a column's blanks, and the others about equally many rows each.
+ROUNDING = 1e-9  # A bound is trusted to this share of the node's loss.
+
+# The rows of a histogram. `RISE` adds up the positive deviations alone. For classes, a row for
+# each takes the place of `SUM` and `RISE`.
+WEIGHT, ROWS, SUM, RISE = range(4)
+# The rows of `classes`, which has a column for each class in the node.
+TOTAL, LEFT, FACTOR = range(3)
 
 # A fitted node. The fields mean what those of `Tree` do.
 NODE = np.dtype(
@@ -27,9 +40,6 @@ PENDING = np.dtype(
     [(name, np.int64) for name in ("start", "stop", "depth", "number")] + [("key", np.uint64)]
 )
 
-# How the ranks of a drawn column map to buckets: `(rank - low) * scale >> 32`.
-BUCKETS = np.dtype([(name, np.int64) for name in ("low", "scale", "count")])
-
 STATE = np.dtype(
     [
         # The settings.
@@ -51,6 +61,7 @@ STATE = np.dtype(
         ("weight", np.float64),
         ("loss", np.float64),  # Its weight times its impurity.
         ("n_present", np.int64),  # Its classes.
+        ("shift", np.int64),  # A bucket of its histograms is 2^shift bins.
         ("highest", np.float64),  # How far its outcomes reach above their mean,
         ("lowest", np.float64),  # and below it.
         # Its best split so far.
