@@ -173,6 +173,28 @@ def test_the_scale_and_offset_of_the_outcome_change_no_split(scale, offset):
     assert np.array_equal(plain.apply(X), moved.apply(X))
 
 
+@pytest.mark.parametrize(("n_classes", "criterion"), TASKS[:5])
+def test_very_uneven_weights_leave_no_node_unsplit(n_classes, criterion):
+    rng = np.random.default_rng(0)
+    X, y = large_table(rng, 1500, n_classes)
+    weights = 10.0 ** rng.choice([-20, -12, -7, 0], len(X), p=[0.3, 0.3, 0.38, 0.02])
+    forest = fit_forest(X, y, weights, criterion, 3, bootstrap=False, random_state=0)
+    assert forest.predict(X) == pytest.approx(y)
+
+
+def test_thresholds_are_those_of_the_tree_engine():
+    largest = np.finfo(float).max
+    pairs = [(0.1, 0.2), (-1, 1), (0, 5e-324), (1, np.nextafter(1, 2)), (1.6e308, largest)]
+    for pair in [*pairs, (-1234.56, -1234.55), (3, np.nan)]:
+        X, y = np.array(pair)[:, None], [0, 1]
+        forest = RandomForestClassifier(1, bootstrap=False).fit(X, y)
+        assert forest.predict(X).tolist() == y
+        expected = DecisionTreeClassifier().fit(X, y)._tree.threshold[0]
+        assert forest._trees()[0].threshold[0] == (
+            pytest.approx(expected) if pair[0] > 1e300 else expected
+        )
+
+
 def test_growth_that_pauses_after_every_node_gives_the_same_trees(monkeypatch):
     X, y = large_table(np.random.default_rng(0), 300, 3)
     forest = RandomForestClassifier(3, random_state=0, categorical_features=[6])

@@ -137,7 +137,7 @@ class Forest(BaseEstimator):
 
     def _forget_fit(self) -> None:
         for name in _FROM_A_FIT:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _start_fit(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
         """Check the data, and learn its columns and classes."""

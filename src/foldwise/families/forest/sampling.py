@@ -39,7 +39,8 @@ class Sampler:
         The weights are whole numbers of a unit, which is returned last.
         """
         weighs = self.n_draws is None and self.weights is not None
-        amounts = np.tile(self.weights, len(seeds)) if weighs else self.counts(seeds).ravel()
+        amounts = self.counts(seeds)
+        amounts = (amounts * self.weights if weighs else amounts).ravel()
         cells = np.flatnonzero(amounts > 0)
         firsts = np.arange(len(seeds) + 1) * self.n_rows
         bounds = cells.searchsorted(firsts)

@@ -21,7 +21,6 @@ from foldwise.families.forest.growth.records import (
     step,
 )
 from foldwise.families.forest.growth.summaries import loss_of_sides
-from foldwise.families.forest.growth.vectors import LANES, best_of_cuts
 from foldwise.families.tree.growth.working_nodes import (
     ENTROPY,
     MISCLASSIFICATION,
@@ -48,24 +47,6 @@ def raise_bar(state: Any, gain: float) -> None:
     """Some cut is known to gain this much, so any that gains clearly less can be passed over."""
     bar = gain - ROUNDING * state["loss"]
     state["bar"] = bar if bar > state["bar"] else state["bar"]
-
-
-@step
-def best_gain_of_few(state: Any, ranks: Array, has_blanks: bool, pairs: Floats) -> float:
-    """A column's best gain in a small node. Comparing all pairs of rows is quicker than sorting.
-
-    Ranks beyond the node's are left from other nodes. They repeat a cut, which does no harm.
-    """
-    count, total, best = state["rows"], state["weight"], -1.0
-    for side in range(1 + has_blanks):
-        for at in range(side * count):
-            ranks[at] += 1  # A blank wraps around to 0.
-        for first in range(0, count, LANES):
-            gain = best_of_cuts(
-                ranks, pairs, first, count, total, state["least_weight"], state["least_rows"]
-            )
-            best = gain if gain > best else best
-    return best * total
 
 
 @step

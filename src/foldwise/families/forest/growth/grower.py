@@ -13,8 +13,9 @@ from foldwise.families.forest.growth.levels import LEVEL_FIELDS
 from foldwise.families.forest.growth.ranks import rank_columns
 from foldwise.families.forest.growth.records import FEW, N_BINS, NODE, PENDING, STATE
 from foldwise.families.forest.growth.sorting import MOST_DIGIT_BITS
+from foldwise.families.forest.growth.thresholds import set_thresholds
+from foldwise.families.forest.growth.vectors import LANES
 from foldwise.families.forest.sampling import Sampler
-from foldwise.families.tree.growth.assembly import thresholds_between
 from foldwise.families.tree.growth.grower import SplitSettings
 from foldwise.families.tree.growth.training_set import TrainingSet
 from foldwise.families.tree.growth.working_nodes import ENTROPY, GINI, SQUARED_ERROR
@@ -22,7 +23,7 @@ from foldwise.families.tree.pruning.pruner import Limits, prune_and_shrink
 from foldwise.runtime.threads import map_threads, raise_if_cancelled, resolve_jobs
 
 _ROWS_PER_GROVE = 1 << 16
-_CELLS_PER_CALL = 1 << 23
+_CELLS_PER_CALL = 1 << 21
 
 
 class Grower:
@@ -77,8 +78,8 @@ class Grower:
                 room = len(table) + most_levels + len(sampled) * (most_levels > 1)
                 table = np.concatenate((table, np.empty(room, np.intp)))
             grow_nodes(
-                states, _CELLS_PER_CALL, pending, *self.columns, self.training.n_levels > 0,
-                rows, weights, y, roots, nodes, estimates, neighbors, table, *work,
+                states, _CELLS_PER_CALL, pending, rows, weights, y, *self.columns,
+                roots, nodes, estimates, neighbors, table, *work,
             )  # fmt: skip
         n_nodes = state["n_nodes"]
         nodes = self._finish(nodes[:n_nodes], neighbors, unit)
@@ -103,6 +104,7 @@ class Grower:
         """The last arguments of `grow_nodes`, for nodes of up to `n_rows` rows."""
         n_classes, n_drawn = self.training.n_classes or 1, self.max_features
         n_levels = int(self.training.n_levels.max()) + 1
+        n_blocks = math.ceil(n_drawn / LANES)
         n_fields = 4 if self.by_means else 4 + n_classes
         return (
             np.empty((n_rows, 2)),  # pairs
@@ -113,21 +115,20 @@ class Grower:
             np.empty(n_rows, np.int64),  # spare
             np.empty(FEW, np.uint32),  # keys
             np.empty(1 << MOST_DIGIT_BITS, np.uint32),  # tally
-            np.zeros((n_drawn, 64), np.uint32),  # few_ranks
-            np.empty(n_drawn),  # gains
+            np.zeros((n_blocks, FEW, LANES), np.uint32),  # few_ranks
+            np.zeros(n_blocks * LANES),  # gains
             np.zeros((2 * N_BINS + 2, 2) if self.by_means else (3, N_BINS + 1)),  # sums
             np.empty((n_drawn, n_fields, N_BINS + 2)),  # histograms
             np.zeros(N_BINS + 1, np.uint8),  # marks
             np.empty((n_levels, LEVEL_FIELDS + n_classes)) if n_levels > 1 else None,  # levels
             np.empty(n_levels, np.bool_),  # goes_left
+            np.empty(n_rows, np.uint8),  # sides
         )
 
     def _finish(self, grown: Array, neighbors: Array, unit: float) -> Array:
         """A copy of the nodes with their thresholds, and in the units that the tree engine uses."""
         nodes = grown.view(np.uint8).copy().view(NODE)  # NumPy is slow to copy records.
-        cuts = np.flatnonzero((nodes["first_child"] > 0) & (nodes["stop"] == 0))
-        values = self.training.X[neighbors.take(cuts, axis=0).T, nodes["column"][cuts]]
-        nodes["threshold"][cuts] = thresholds_between(*values)
+        set_thresholds(self.training.X, nodes, neighbors)
         nodes["weight"] *= unit
         if self.two_class_gini:
             nodes["impurity"] *= 2

@@ -3,6 +3,8 @@
 A histogram has running totals: 0 at position 0, and the totals of buckets 1 to `b` at `b`. The
 blanks' own totals follow the last bucket. `RISE` is each bucket's own. A bucket is marked
 `_AT_END` if the cut after it may be the best, and `_WITHIN` if a cut inside it may.
+
+A bin's bucket is `bin / 2^shift`, rounded up, so the blanks' bin 0 stays apart.
 """
 
 import math
@@ -27,22 +29,31 @@ from foldwise.families.forest.growth.vectors import add_pair
 from foldwise.families.tree.growth.working_nodes import (
     ENTROPY,
 )
+from foldwise.families.tree.pruning.pruner import TIE
 
 _WITHIN, _AT_END = 1, 2
 
 
 @step
 def sum_means(
-    state: Any, bins: Array, rows: Array, pairs: Floats, sums: Floats, histogram: Floats
+    state: Any,
+    bins: Array,
+    rows: Array,
+    pairs: Floats,
+    sums: Floats,
+    histogram: Floats,
+    spare: Array,
 ) -> bool:
     """Fill in a histogram, and raise the bar. Returns whether the rows are in several buckets.
 
     `sums` is zeros, before and after. It has two rows for each bucket: for rises and for falls.
     """
-    shift = state["shift"] & 7
+    shift = state["shift"]
     count, rounded_up = N_BINS >> shift, (1 << shift) - 1
+    for at in range(len(rows)):  # A loop of its own, so that the waits for memory overlap.
+        spare[at] = 2 * (bins[rows[at]] + rounded_up >> shift) + (pairs[at, 1] < 0)
     for at in range(len(rows)):
-        add_pair(sums, 2 * (bins[rows[at]] + rounded_up >> shift) + (pairs[at, 1] < 0), pairs, at)
+        add_pair(sums, spare[at], pairs, at)
     for bucket in range(count + 2):
         histogram[ROWS, bucket] = 0.0
     if state["least_rows"]:
@@ -63,7 +74,7 @@ def sum_means(
         sums[at, 0] = sums[at, 1] = 0.0
 
     # Floats that are not negative order as their bits do, and a maximum of integers is vectorised.
-    total, best, divided = state["weight"], 0, False
+    total, best, divided = state["weight"], np.int64(0), False
     for side in range(1 + (blank_w > 0)):
         blank_rows = side * histogram[ROWS, count + 1]
         for bucket in range(count):
@@ -118,7 +129,8 @@ def _class_gain(entropy: bool, left: float, w: float, whole: float, total: float
         right = whole - left
         return gain + (right * math.log(right / ((total - w) * rate)) if right > 0 else 0.0)
     excess, balance = left - w * rate, w * (total - w)
-    return excess * excess * total / balance if balance > 0 else 0.0
+    gain = excess * excess * total / balance
+    return gain if balance > 0 else 0.0
 
 
 @step
@@ -126,16 +138,18 @@ def sum_classes(
     state: Any, bins: Array, rows: Array, pairs: Floats, slots: Array, histogram: Floats
 ) -> None:
     """Fill in a histogram with a row for each class."""
-    shift = state["shift"] & 7
+    shift = state["shift"]
     count, rounded_up, n_fields = N_BINS >> shift, (1 << shift) - 1, SUM + state["n_present"]
+    counts_rows = state["least_rows"] > 0
     for field in range(n_fields):
         for bucket in range(count + 2):
             histogram[field, bucket] = 0.0
     for at in range(len(rows)):
         own = np.uint64(bins[rows[at]] + rounded_up >> shift)
         histogram[SUM + slots[at], own] += pairs[at, 0]
-        histogram[ROWS, own] += 1.0
-    for field in range(ROWS, n_fields):
+        if counts_rows:
+            histogram[ROWS, own] += 1.0
+    for field in range(ROWS if counts_rows else SUM, n_fields):
         histogram[field, count + 1], histogram[field, 0], running = histogram[field, 0], 0.0, 0.0
         for bucket in range(count):
             running += histogram[field, bucket + 1]
@@ -189,7 +203,7 @@ def bound_classes(state: Any, classes: Floats, histogram: Floats, work: Floats) 
                 histogram[at_end, bucket] = gain
             if side == 0 or bounds[bucket] > histogram[within, bucket]:
                 histogram[within, bucket] = bounds[bucket]
-    raise_bar(state, best)
+    raise_bar(state, best - TIE * total)  # With very uneven weights, the terms nearly cancel.
     return divided
 
 
@@ -209,7 +223,7 @@ def pick_marked(
     state: Any, ranks: Array, bins: Array, edges: Array, rows: Array, marks: Array, picked: Array
 ) -> int:
     """List the entries of the marked buckets, and count them."""
-    shift, any_marks, count = state["shift"] & 7, False, 0
+    shift, any_marks, count = state["shift"], False, 0
     rounded_up = (1 << shift) - 1
     for bucket in range(N_BINS >> shift):
         one_value = edges[bucket + 1 << shift] - edges[bucket << shift] == 1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.arrays import Array
+from foldwise.arrays import Array, Mask
 from foldwise.errors import InputError
 from foldwise.families.forest.growth.records import BLANK_RANK, FEW_BITS, N_BINS
 from foldwise.families.tree.growth.presort import BLANK, blocks, presort
@@ -16,9 +16,11 @@ _MOST_ROWS = BLANK_RANK >> FEW_BITS
 
 
 class RankedColumns(NamedTuple):
-    ranks: Array  # (columns, rows): a value's position among the distinct ones, or a level's code.
+    ranks: Array  # (rows, columns): a value's position among the distinct ones, or a level's code.
     bins: Array  # (columns, rows): a coarse rank in one byte, so that a whole table stays in cache.
     edges: Array  # (columns, N_BINS + 1): the number of distinct values up to each bin's end.
+    blanks: Mask  # (columns,): whether it has any.
+    nominal: Mask  # (columns,): whether it holds levels without an order.
 
 
 def rank_columns(training: TrainingSet) -> RankedColumns:
@@ -39,7 +41,14 @@ def rank_columns(training: TrainingSet) -> RankedColumns:
     map_threads(rank, blocks(n_columns, n_rows))
     for column in np.flatnonzero(training.n_levels):
         ranks[column] = np.nan_to_num(training.X[:, column], nan=BLANK_RANK)
-    return RankedColumns(ranks, bins, counts.cumsum(axis=1, dtype=np.int32))
+    return RankedColumns(
+        # By row, because a small node reads many columns of a few scattered rows.
+        ranks=np.ascontiguousarray(ranks.T),
+        bins=bins,
+        edges=counts.cumsum(axis=1, dtype=np.int32),
+        blanks=columns.entries[:, -1] >= BLANK,
+        nominal=training.n_levels > 0,
+    )
 
 
 @kernel(allocates=False, whole_folder=True)

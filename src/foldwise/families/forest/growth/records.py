@@ -7,7 +7,7 @@ from foldwise.runtime.jit import kernel
 step = kernel(inner=True, allocates=False)  # Marks a part of the one kernel, `grow_nodes`.
 
 BLANK_RANK = (1 << 32) - 1
-FEW_BITS = 5  # Up to 2^5 rows are sorted by vector comparisons, with this many bits for a position.
+FEW_BITS = 5  # Up to 2^5 rows are handled by comparing all pairs, several at a time.
 FEW = 1 << FEW_BITS
 N_BINS = 256  # Bin 0 holds a column's blanks, and the others about equally many rows each.
 ROUNDING = 1e-9  # A bound is trusted to this share of the node's loss.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Array, Floats, Mask
-from foldwise.families.forest.growth.cuts import best_gain_of_few, raise_bar, scan_column
+from foldwise.families.forest.growth.cuts import raise_bar, scan_column
 from foldwise.families.forest.growth.histograms import (
     bound_classes,
     mark_classes,
@@ -16,13 +16,11 @@ from foldwise.families.forest.growth.histograms import (
     sum_means,
 )
 from foldwise.families.forest.growth.levels import scan_levels, sum_levels
-from foldwise.families.forest.growth.records import BLANK_RANK, N_BINS, ROUNDING, step
+from foldwise.families.forest.growth.records import FEW, N_BINS, ROUNDING, step
 from foldwise.families.forest.growth.sorting import sort_entries
+from foldwise.families.forest.growth.vectors import LANES, raise_gains
 from foldwise.families.tree.growth.working_nodes import ENTROPY, MISCLASSIFICATION
 from foldwise.families.tree.pruning.pruner import TIE
-
-_BUCKETS_SQUARED_PER_ROW = 16
-_SMALL = 32
 
 
 @step
@@ -45,31 +43,50 @@ def _draw_column(key: Any, place: int, columns: Array) -> None:
 
 @step
 def _survey_small(
-    state: Any, drawn: Array, ranks: Array, nominal: Mask, rows: Array, pairs: Floats,
+    state: Any, drawn: Array, ranks: Array, blanks: Mask, nominal: Mask, rows: Array, pairs: Floats,
     few_ranks: Array, gains: Floats,
 ) -> None:  # fmt: skip
-    """Find the best gain of each drawn column in a small node, and raise the bar."""
-    for place in range(len(drawn)):  # A loop of its own, so that the waits for memory overlap.
-        column, has_blanks = drawn[place], False
-        for at in range(len(rows)):
-            few_ranks[place, at] = rank = ranks[column, rows[at]]
-            has_blanks |= rank == BLANK_RANK
-        gains[place] = has_blanks
+    """Find the best gain of each drawn column in a small node, and raise the bar.
+
+    Comparing all pairs of rows, in several columns at once, is quicker here than sorting.
+    """
+    count, total, best = len(rows), state["weight"], 0.0
+    has_blanks = False
     for place in range(len(drawn)):
-        if not nominal[drawn[place]]:
-            gains[place] = best_gain_of_few(state, few_ranks[place], gains[place] > 0, pairs)
-            raise_bar(state, gains[place])
+        block, column = few_ranks[place // LANES], drawn[place]
+        for at in range(count):
+            block[at, place % LANES] = ranks[rows[at], column]
+        gains[place] = -1.0
+        has_blanks |= blanks[column]
+    for side in range(1 + has_blanks):
+        for first in range(0, len(drawn), LANES):
+            block = few_ranks[first // LANES]
+            for at in range(side * count):
+                for lane in range(LANES):
+                    block[at, lane] += 1  # A blank wraps around to 0, and so goes left.
+            raise_gains(
+                gains[first:],
+                block,
+                pairs,
+                count,
+                total,
+                state["least_weight"],
+                state["least_rows"],
+            )
+    for place in range(len(drawn)):
+        gains[place] *= total
+        best = gains[place] if gains[place] > best and not nominal[drawn[place]] else best
+    raise_bar(state, best)
 
 
 @step
 def _choose_shift(state: Any) -> int:
     """The `shift` of the node's histograms, or -1 if they would cost more than they save."""
     count, criterion, n_present = state["rows"], state["criterion"], state["n_present"]
-    squared = count * _BUCKETS_SQUARED_PER_ROW
-    if criterion == ENTROPY:
-        squared //= 4 * n_present
-    least_rows = 32 * n_present * n_present if criterion == ENTROPY else 8 * n_present
-    if count <= _SMALL or count < least_rows or criterion == MISCLASSIFICATION:
+    # More buckets take longer to bound, and leave fewer rows to sort. Entropy's bounds are slow.
+    squared = 4 * count // n_present if criterion == ENTROPY else 8 * count
+    least_rows = 32 * n_present * n_present if criterion == ENTROPY else 24 * n_present
+    if count <= FEW or count < least_rows or criterion == MISCLASSIFICATION:
         return -1
     shift = 0
     while (N_BINS >> shift) * (N_BINS >> shift) > squared:
@@ -79,10 +96,10 @@ def _choose_shift(state: Any) -> int:
 
 @step
 def search(
-    state: Any, key: Any, ranks: Array, bins: Array, edges: Array, nominal: Mask, rows: Array,
-    pairs: Floats, slots: Array | None, classes: Floats, columns: Array, entries: Array,
-    spare: Array, keys: Array, tally: Array, few_ranks: Array, gains: Floats, sums: Floats,
-    histograms: Floats, marks: Array, levels: Floats | None, table: Array,
+    state: Any, key: Any, ranks: Array, bins: Array, edges: Array, blanks: Mask, nominal: Mask,
+    rows: Array, pairs: Floats, slots: Array | None, classes: Floats, columns: Array,
+    entries: Array, spare: Array, keys: Array, tally: Array, few_ranks: Array, gains: Floats,
+    sums: Floats, histograms: Floats, marks: Array, levels: Floats | None, table: Array,
 ) -> int:  # fmt: skip
     """Leave the node's best split in `state`, and return how many columns were drawn.
 
@@ -100,15 +117,19 @@ def search(
         column = columns[0, place]
         if summed and not nominal[column]:
             if slots is None:
-                varied |= sum_means(state, bins[column], rows, pairs, sums, histograms[place])
+                varied |= sum_means(
+                    state, bins[column], rows, pairs, sums, histograms[place], spare
+                )
             else:
                 sum_classes(state, bins[column], rows, pairs, slots, histograms[place])
                 varied |= bound_classes(state, classes, histograms[place], sums)
     if slots is None and not summed:
-        _survey_small(state, columns[0, :n_drawn], ranks, nominal, rows, pairs, few_ranks, gains)
+        _survey_small(
+            state, columns[0, :n_drawn], ranks, blanks, nominal, rows, pairs, few_ranks, gains
+        )
 
-    for place in range(len(ranks)):
-        if (place >= wanted and varied) or state["bar"] > state["loss"]:
+    for place in range(len(bins)):
+        if (place >= wanted and varied) or (state["column"] >= 0 and state["bar"] > state["loss"]):
             break
         if place == n_drawn:
             _draw_column(key, place, columns)
@@ -123,13 +144,13 @@ def search(
             if not marked:
                 continue
             n_listed = pick_marked(
-                state, ranks[column], bins[column], edges[column], rows, marks, spare
+                state, ranks[:, column], bins[column], edges[column], rows, marks, spare
             )
-        elif surveyed and gains[place] <= state["bar"] and state["bar"] > 0:
+        elif surveyed and state["bar"] > 0 and gains[place] <= state["bar"]:
             continue
         else:
             for at in range(count):
-                spare[at] = np.int64(ranks[column, rows[at]]) << 32 | at
+                spare[at] = np.int64(ranks[rows[at], column]) << 32 | at
         sort_entries(entries, n_listed, spare, keys, tally)
         varies = n_listed > 1 and (entries[0] ^ entries[n_listed - 1]) >> 32 != 0
         varied |= varies

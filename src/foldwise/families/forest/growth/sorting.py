@@ -40,8 +40,8 @@ def sort_entries(entries: Array, count: int, spare: Array, keys: Array, tally: A
     n_passes = (bits + most - 1) // most
     bits = (bits + n_passes - 1) // n_passes
     source, target, mask = spare, entries, (1 << bits) - 1
-    for step in range(n_passes):
-        shift, start = 32 + step * bits, 0
+    for turn in range(n_passes):
+        shift, start = 32 + turn * bits, 0
         for digit in range(mask + 1):
             tally[digit] = 0
         for at in range(n_present):

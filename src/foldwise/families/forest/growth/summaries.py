@@ -21,19 +21,28 @@ from foldwise.families.tree.growth.working_nodes import (
     MISCLASSIFICATION,
     SQUARED_ERROR,
 )
+from foldwise.runtime.jit import kernel
+
+
+@kernel(inner=True, allocates=False, fastmath=("reassoc", "nnan", "nsz"))
+def _add_up(weights: Floats, y: Floats, origin: float) -> tuple[float, float, float, float]:
+    """The weight, and the weighted sum and the extremes of `y - origin`."""
+    weight, total, highest, lowest = 0.0, 0.0, 0.0, 0.0
+    for at in range(len(y)):
+        change = y[at] - origin
+        weight += weights[at]
+        total += weights[at] * change
+        highest = change if change > highest else highest
+        lowest = change if change < lowest else lowest
+    return weight, total, highest, lowest
 
 
 @step
 def summarise_means(state: Any, weights: Floats, y: Floats, pairs: Floats, value: Floats) -> None:
     """Find a node's estimate and loss, and fill in `pairs`."""
     origin = y[0]  # Measuring from one of the values keeps a large offset out of the sums.
-    weight, total, highest, lowest, loss = 0.0, 0.0, 0.0, 0.0, 0.0
-    for at in range(len(y)):
-        step = y[at] - origin
-        weight += weights[at]
-        total += weights[at] * step
-        highest = step if step > highest else highest
-        lowest = step if step < lowest else lowest
+    weight, total, highest, lowest = _add_up(weights, y, origin)
+    loss = 0.0
     mean = total / weight
     for at in range(len(y) if highest > lowest else 0):
         deviation = y[at] - origin - mean
@@ -81,7 +90,7 @@ def summarise_classes(
     classes: Floats,
     value: Floats,
 ) -> None:
-    """Find a node's estimate and loss. `slots` gets each row's position among the node's classes."""
+    """As `summarise_means`. `slots` gets each row's position among the node's classes."""
     for label in range(len(value)):
         value[label] = 0.0
     for at in range(len(y)):

@@ -59,50 +59,57 @@ def add_pair(typing_context: Any, sums: Any, to: Any, pairs: Any, at: Any) -> An
     return types.none(sums, types.int64, pairs, types.int64), generate
 
 
+def _left_totals(builder: Any, ranks_of: Any, pairs: Any, count: Any, cuts: Any) -> list[Any]:
+    """In each lane: the two sums of the pairs whose rank is at most the cut, and their number."""
+    kinds = [ir.VectorType(kind, LANES) for kind in (_FLOAT, _FLOAT, _INT)]
+    sums = [cgutils.alloca_once_value(builder, kind(None)) for kind in kinds]
+    with cgutils.for_range(builder, count) as row:
+        left = builder.icmp_unsigned("<=", ranks_of(row.index), cuts)
+        pair = builder.gep(pairs, [builder.add(row.index, row.index)])
+        terms = builder.load(pair), builder.load(builder.gep(pair, [_INT(1)])), _INT(1)
+        for own, term in zip(sums, terms, strict=True):
+            add = builder.add if term.type == _INT else builder.fadd
+            before = builder.load(own)
+            after = add(before, _repeat(builder, term, LANES))
+            builder.store(builder.select(left, after, before), own)
+    return [builder.load(own) for own in sums]
+
+
 @intrinsic  # type: ignore[untyped-decorator]
-def best_of_cuts(
-    typing_context: Any, ranks: Any, pairs: Any, first: Any, count: Any,
+def raise_gains(
+    typing_context: Any, gains: Any, ranks: Any, pairs: Any, count: Any,
     total: Any, least_weight: Any, least_rows: Any,
 ) -> Any:  # fmt: skip
-    """The greatest `s^2 / (w * (total - w))` of the cuts at `ranks[first : first + LANES]`, or -1.
+    """Raise each of `gains[:LANES]` to its column's greatest `s^2 / (w * (total - w))`.
 
-    `w` and `s` add up those of the first `count` pairs whose rank is at most the cut. A cut counts
-    if it leaves `least_weight` and `least_rows` on each side.
+    `ranks` is (rows, LANES). Each of the first `count` rows gives a cut, for which `w` and `s` add
+    up the pairs of no higher rank. It must leave `least_weight` and `least_rows` on each side.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        ranks, pairs = (_data(context, builder, signature, arguments, at) for at in (0, 1))
-        first, count, total, least_weight, least_rows = arguments[2:]
-        cuts = _load(builder, builder.gep(ranks, [first]), _INT, LANES)
-        floats, integers = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
-        sums = [
-            cgutils.alloca_once_value(builder, kind(None)) for kind in (floats, floats, integers)
-        ]
-        with cgutils.for_range(builder, count) as loop:
-            rank = builder.load(builder.gep(ranks, [loop.index]))
-            left = builder.icmp_unsigned("<=", _repeat(builder, rank, LANES), cuts)
-            pair = builder.gep(pairs, [builder.add(loop.index, loop.index)])
-            terms = builder.load(pair), builder.load(builder.gep(pair, [_INT(1)])), _INT(1)
-            for own, term, add in zip(
-                sums, terms, (builder.fadd, builder.fadd, builder.add), strict=True
-            ):
-                before = builder.load(own)
-                builder.store(
-                    builder.select(left, add(before, _repeat(builder, term, LANES)), before), own
-                )
-        w, s, rows = map(builder.load, sums)
-        other_w = builder.fsub(_repeat(builder, total, LANES), w)
-        other_rows = builder.sub(_repeat(builder, builder.trunc(count, _INT), LANES), rows)
-        gains = builder.fdiv(builder.fmul(s, s), builder.fmul(w, other_w))
-        for side_w, side_rows in ((w, rows), (other_w, other_rows)):
-            heavy = builder.fcmp_ordered(">=", side_w, _repeat(builder, least_weight, LANES))
-            large = builder.icmp_signed(">=", side_rows, _repeat(builder, least_rows, LANES))
-            gains = builder.select(builder.and_(heavy, large), gains, floats([-1.0] * LANES))
-        name = f"llvm.vector.reduce.fmax.v{LANES}f64"
-        largest = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(_FLOAT, [floats]), name
+        gains, ranks, pairs = (_data(context, builder, signature, arguments, at) for at in range(3))
+        count = arguments[3]
+        total, least_weight, least_rows, all_rows = (
+            _repeat(builder, number, LANES)
+            for number in (*arguments[4:], builder.trunc(count, _INT))
         )
-        return builder.call(largest, [gains], fastmath=("nnan",))
+        gains = builder.bitcast(gains, ir.VectorType(_FLOAT, LANES).as_pointer())
 
-    numbers = types.int64, types.int64, types.float64, types.float64, types.int32
-    return types.float64(ranks, pairs, *numbers), generate
+        def ranks_of(row: Any) -> Any:
+            first = builder.gep(ranks, [builder.mul(row, row.type(LANES))])
+            return _load(builder, first, _INT, LANES)
+
+        with cgutils.for_range(builder, count) as cut:
+            w, s, rows = _left_totals(builder, ranks_of, pairs, count, ranks_of(cut.index))
+            other_w, other_rows = builder.fsub(total, w), builder.sub(all_rows, rows)
+            gain = builder.fdiv(builder.fmul(s, s), builder.fmul(w, other_w))
+            best = builder.load(gains, align=8)
+            wins = builder.fcmp_ordered(">", gain, best)
+            for side_w, side_rows in ((w, rows), (other_w, other_rows)):
+                wins = builder.and_(wins, builder.fcmp_ordered(">=", side_w, least_weight))
+                wins = builder.and_(wins, builder.icmp_signed(">=", side_rows, least_rows))
+            builder.store(builder.select(wins, gain, best), gains, align=8)
+        return context.get_dummy_value()
+
+    numbers = types.int64, types.float64, types.float64, types.int32
+    return types.none(gains, ranks, pairs, *numbers), generate
