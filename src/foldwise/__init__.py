@@ -20,6 +20,14 @@ if TYPE_CHECKING:
     from foldwise.families.additive.estimator import (
         AdditiveLogisticRegression as AdditiveLogisticRegression,
     )
+    from foldwise.families.boosting.classifier import (
+        HistGradientBoostingClassifier as HistGradientBoostingClassifier,
+    )
+    from foldwise.families.boosting.regressor import (
+        HistGradientBoostingRegressor as HistGradientBoostingRegressor,
+    )
+    from foldwise.families.forest.estimator import RandomForestClassifier as RandomForestClassifier
+    from foldwise.families.forest.estimator import RandomForestRegressor as RandomForestRegressor
     from foldwise.families.linear.logistic import LogisticRegression as LogisticRegression
     from foldwise.families.linear.regression import LinearRegression as LinearRegression
     from foldwise.families.linear.svc import LinearSVC as LinearSVC
@@ -47,6 +55,8 @@ _HOMES = {
     "DecisionTreeRegressor": "families.tree.cart.estimator",
     "FoldwiseWarning": "errors",
     "GridSearchCV": "search.grid",
+    "HistGradientBoostingClassifier": "families.boosting.classifier",
+    "HistGradientBoostingRegressor": "families.boosting.regressor",
     "InputError": "errors",
     "KNeighborsClassifier": "families.neighbors.estimator",
     "LinearRegression": "families.linear.regression",
@@ -55,6 +65,8 @@ _HOMES = {
     "Model": "api",
     "ObliqueTreeClassifier": "families.tree.oblique.estimator",
     "OptimalTreeClassifier": "families.tree.optimal.estimator",
+    "RandomForestClassifier": "families.forest.estimator",
+    "RandomForestRegressor": "families.forest.estimator",
     "SVC": "families.svm.estimator",
     "Study": "api",
     "export_graphviz": "families.tree.drawing",

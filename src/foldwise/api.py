@@ -229,6 +229,7 @@ def fit(
     time: str | None = None,
     test: Any = None,
     param: Mapping[str, Any] | None = None,
+    monotone: Mapping[str, Literal["up", "down"]] | None = None,
     folds: int = 5,
     seed: int = 0,
     jobs: int | None = None,
@@ -241,10 +242,10 @@ def fit(
     may also be a NumPy array, and `test` a pair `(X, y)`.
 
     Every other argument means what the flag of the same name means in `foldwise fit`. `ordinal`
-    maps a column to its levels, lowest first, and `param` maps a parameter to a value or a list of
-    them. The reading options are `encoding`, `separator`, `decimal`, `sheet`, `header_row`,
-    `missing`, `date_order` and `keep_footer`. A serious finding is also raised as a
-    FoldwiseWarning.
+    maps a column to its levels, lowest first, `monotone` a column to "up" or "down", and `param` a
+    parameter to a value or a list of them. The reading options are `encoding`, `separator`,
+    `decimal`, `sheet`, `header_row`, `missing`, `date_order` and `keep_footer`. A serious finding
+    is also raised as a FoldwiseWarning.
 
     >>> fit("examples/german-credit.csv", "risk", model="tree", miss_cost=5)
     <foldwise.Study tree of 'risk', 1,000 rows>
@@ -287,6 +288,7 @@ def fit(
         pca=pca,
         lang=lang,
         params={name: _listed(values) for name, values in (param or {}).items()},
+        monotone=monotone or {},
         folds=folds,
         seed=seed,
     )

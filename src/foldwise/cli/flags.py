@@ -86,11 +86,16 @@ def study_flags(
         _tuning(
             "NAME,...",
             "tree, logistic, additive, linear-svm, svm, knn, perceptron and mlp by default; also "
-            "optimal-tree, oblique-tree and c45. For a quantity: tree and linear.",
+            "boosting, forest, optimal-tree, oblique-tree and c45. For a quantity: tree and "
+            "linear; also boosting and forest.",
         ),
     ] = None,
     metric: Annotated[str | None, _tuning("NAME", "Rank by this, and not AUC or cost.")] = None,
     param: Annotated[list[str] | None, _tuning("NAME=V,...", "Try just these values.")] = None,
+    monotone: Annotated[
+        list[str] | None,
+        _tuning("COLUMN=up|down", "The prediction may only rise, or fall, with it."),
+    ] = None,
     pca: Annotated[bool, _tuning(None, "Rotate the numeric columns first.", "--pca")] = False,
     test: Annotated[str | None, _tuning("TABLE", "Measure on this table.")] = None,
     folds: Annotated[int, _tuning("K", "Folds for tuning; 5 by default.")] = 5,
@@ -106,7 +111,9 @@ def study_flags(
 ) -> dict[str, Any]:
     given = dict(locals())
     texts = _assignments("--param", "max_depth=3,5", param)
-    return given | {"param": {name: list(map(_value, each)) for name, each in texts.items()}}
+    given["param"] = {name: list(map(_value, each)) for name, each in texts.items()}
+    words = _assignments("--monotone", "COLUMN=up", monotone)
+    return given | {"monotone": {name: ",".join(each) for name, each in words.items()}}
 
 
 def _assignments(name: str, example: str, given: list[str] | None) -> dict[str, tuple[str, ...]]:

@@ -1,10 +1,10 @@
-"""A decision tree as a block, and as nested cases."""
+"""A decision tree or a sum of many as a block, and as nested cases."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from foldwise.expression.nodes import Block, Node, apply, as_node, case, total
+from foldwise.expression.nodes import Block, Node, Operand, apply, as_node, case, total
 
 _FACTORS_PER_NAME = 6  # A product of more would nest too deeply for SQLite.
 
@@ -42,12 +42,16 @@ class Tree(Block):
             for column in zip(*self.leaves.values(), strict=True)
         ]
         if not self.shares_rows():
-            leaf = self._leaf(0, self._sizes()).named("leaf")
+            leaf = self._leaf(0, self._sizes(), {at: at for at in self.leaves}).named("leaf")
             return [case(column.items(), of=leaf).named("estimate") for column in columns]
         shares, largest = self._shares(), max(map(max, self.leaves.values()))
         means = (total("estimate", (shares[at] * v for at, v in each.items())) for each in columns)
         # Rounding could take a probability past 1.
         return [apply("least", mean, largest).named("estimate") for mean in means]
+
+    def estimate(self) -> Node:
+        """The one output of a tree that shares no row, with no name for its leaf."""
+        return self._leaf(0, self._sizes(), {at: value for at, (value,) in self.leaves.items()})
 
     def shares_rows(self) -> bool:
         return any(0 < share < 1 for split in self.splits.values() for share in split.blank_shares)
@@ -58,8 +62,8 @@ class Tree(Block):
             sizes[node] = 1 + sum(sizes[child] for child in self.splits[node].children)
         return sizes
 
-    def _leaf(self, node: int, sizes: dict[int, int]) -> Node:
-        """The number of the leaf that a row at `node` reaches.
+    def _leaf(self, node: int, sizes: dict[int, int], results: Mapping[int, float]) -> Node:
+        """The result of the leaf that a row at `node` reaches.
 
         A node's largest branch carries on in the same case, and only the smaller ones nest. So
         the nesting is at most log2(leaves), however deep the tree is.
@@ -68,11 +72,11 @@ class Tree(Block):
         while split := self.splits.get(node):
             node = max(reversed(split.children), key=sizes.__getitem__)
             tests += [
-                (self._takes(split, branch), self._leaf(child, sizes))
+                (self._takes(split, branch), self._leaf(child, sizes, results))
                 for branch, child in enumerate(split.children)
                 if child != node
             ]
-        return case(tests, node)
+        return case(tests, results[node])
 
     def _shares(self) -> dict[int, Node]:
         """The share of a row that reaches each node: the product of its branches' shares."""
@@ -108,3 +112,26 @@ class Tree(Block):
             return self._holds(split, 1 - branch)
         others = (levels for other, levels in enumerate(split.levels) if other != branch)
         return self.inputs[split.input].equals(*sorted(code for each in others for code in each))
+
+
+@dataclass(eq=False)
+class Ensemble(Block):
+    """Each output is its `start`, plus the trees that serve it, added in their order.
+
+    A tree's estimates go to the outputs from its entry in `outputs` on. No tree shares a row.
+    """
+
+    inputs: Sequence[Node]
+    trees: Sequence[Tree]
+    outputs: Sequence[int]
+    start: Sequence[float]
+
+    def expand(self) -> list[Node]:
+        terms: list[list[Operand]] = [[start] for start in self.start]
+        for tree, first in zip(self.trees, self.outputs, strict=True):
+            width = len(next(iter(tree.leaves.values())))
+            # Without their names, the estimates need no column each in a query.
+            parts = [tree.estimate()] if width == 1 else [each.args[0] for each in tree.expand()]
+            for own, part in zip(terms[first:], parts, strict=False):
+                own.append(part)
+        return [total("score", own) for own in terms]

@@ -2,6 +2,7 @@
 
 from foldwise.families.additive.family import ADDITIVE
 from foldwise.families.boosting.family import BOOSTING
+from foldwise.families.forest.family import FOREST
 from foldwise.families.linear.family import LINEAR, LINEAR_SVM, LOGISTIC, PERCEPTRON
 from foldwise.families.neighbors.family import KNN
 from foldwise.families.network.family import MLP
@@ -13,8 +14,8 @@ FAMILIES = {
     family.name: family
     for family in (
         *(OPTIMAL_TREE, TREE, C45, OBLIQUE_TREE, LINEAR, LOGISTIC, ADDITIVE),
-        *(LINEAR_SVM, PERCEPTRON, KNN, SVM, MLP),
+        *(LINEAR_SVM, PERCEPTRON, KNN, SVM, MLP, FOREST, BOOSTING),
     )
 }
-# These join a leaderboard of several families, to show what readability costs.
-REFERENCES = {BOOSTING.name: BOOSTING}
+# Where these are not named, they join a leaderboard of several, to show what readability costs.
+REFERENCES = (BOOSTING,)

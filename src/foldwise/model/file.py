@@ -61,7 +61,7 @@ def decode_model(content: bytes, name: str) -> DeployedModel:
             )
         if header.format_version < 1:
             raise ValueError("it has no format version")
-        forms = frozenset(family.form for family in FAMILIES.values() if family.form)
+        forms = frozenset(family.form for family in FAMILIES.values())
         stored = msgspec.json.decode(content, type=_document_type(forms))
         model = DeployedModel(**msgspec.structs.asdict(stored))
         model.validate()

@@ -1,7 +1,9 @@
 """The one compilation policy: lazy, free of the GIL, and cached on disk where that is possible."""
 
 import sys
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
@@ -15,20 +17,36 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 def kernel(function: _Function, /) -> _Function: ...
 @overload
 def kernel(
-    *, inner: bool = False, fastmath: tuple[str, ...] = ()
+    *,
+    inner: bool = False,
+    fastmath: tuple[str, ...] = (),
+    allocates: bool = True,
+    whole_folder: bool = False,
 ) -> Callable[[_Function], _Function]: ...
-def kernel(function: Any = None, /, *, inner: bool = False, fastmath: tuple[str, ...] = ()) -> Any:
+def kernel(
+    function: Any = None,
+    /,
+    *,
+    inner: bool = False,
+    fastmath: tuple[str, ...] = (),
+    allocates: bool = True,
+    whole_folder: bool = False,
+) -> Any:
     """Compile a function on its first call.
 
     An `inner` function is called by kernels only, and is inlined into them. It must be in their
-    file, because the cache notices changes in a kernel's own file alone. `fastmath` names the
-    single LLVM flags that a loop needs, such as "reassoc".
+    file, because the cache notices changes in a kernel's own file alone. With `whole_folder`, it
+    notices those in the files beside it too. `fastmath` names the single LLVM flags that a loop
+    needs, such as "reassoc". Without `allocates`, a function can make no array, and counts no
+    references: threads that share arrays would otherwise wait on each other's counts.
     """
-    options = {"error_model": "numpy", "fastmath": set(fastmath) or False}
+    options = {"error_model": "numpy", "fastmath": set(fastmath) or False, "_nrt": allocates}
 
     def decorate(function: Any) -> Any:
         if inner:
             return register_jitable(forceinline=True, **options)(function)
+        if whole_folder:  # The cache's files are named after the function.
+            function.__qualname__ += "_" + _folder_digest(function)
         compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
         try:
             compiled.enable_caching()
@@ -37,6 +55,20 @@ def kernel(function: Any = None, /, *, inner: bool = False, fastmath: tuple[str,
         return compiled
 
     return decorate if function is None else decorate(function)
+
+
+def pasted(function: _Function) -> _Function:
+    """Copy a function's source into the one kernel that calls it.
+
+    An `inner` function is optimised again in each caller above it. This spares one such pass over
+    all that the function calls.
+    """
+    return numba.njit(inline="always")(function)
+
+
+def _folder_digest(function: Any) -> str:
+    sources = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
+    return f"{zlib.crc32(b''.join(source.read_bytes() for source in sources)):08x}"
 
 
 class _CompileNotice(event.Listener):

@@ -63,7 +63,7 @@ class Problem(TrainingData):
         traits = {
             name: getattr(self, name)[part] for name in ("categories", "nominal", "new_levels")
         }
-        return replace(self, X=X, **traits)
+        return replace(self, X=X, directions=None, **traits)
 
     def weights_of(self, rows: Indices) -> Floats | None:
         return _take(self.weights, rows)

@@ -27,6 +27,7 @@ from foldwise.study.describe.charts import charts
 from foldwise.study.describe.explaining import explanations
 from foldwise.study.describe.leaderboard import Standing, leaderboard
 from foldwise.study.memory import check_fitting, check_reading
+from foldwise.study.monotone import direction_words
 from foldwise.study.settings import Settings, make_plan
 from foldwise.study.summary import ColumnUse, Protocol, Summary
 from foldwise.study.tables import Tables, read_tables
@@ -81,6 +82,7 @@ def _study(tables: Tables, settings: Settings) -> Outcome:
         positive=None if model.positive is None else target.labels[model.positive],
         model=model.name,
         params=model.params,
+        monotone=direction_words(problem, schema),
         threshold=model.rule.threshold if model.rule else None,
         rule=model.rule,
         flagged=assessment.flagged if problem.goal.demand else None,

@@ -24,7 +24,14 @@ from foldwise.table.schema import Target
 
 _COST_COLUMNS = ("actual", "predicted", "cost")
 # The study sets these itself, or could not store a model that changes them.
-_RESERVED = {"categorical_features", "n_jobs", "activation", "probability", "warm_start"}
+_RESERVED = {
+    "categorical_features",
+    "n_jobs",
+    "activation",
+    "probability",
+    "warm_start",
+    "monotonic_cst",
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,7 @@ class Settings:
     pca: bool = False
     lang: Language = "en"
     params: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    monotone: Mapping[str, str] = field(default_factory=dict)
     folds: int = 5
     seed: int = 0
 
@@ -58,6 +66,8 @@ class Settings:
         check_number("--seed", self.seed, 0, 2**32 - 1, integer=True)
         for flag, share in self._shares.items():
             check_number(flag, share, 0, 1, above=True, optional=True)
+        if not isinstance(self.monotone, Mapping):
+            raise InputError(f'monotone is {self.monotone!r}. Give a dict such as {{"age": "up"}}.')
         if len(flags := self.decision_flags) > 1:
             raise InputError(f"{' and '.join(flags)} each set the cut-off. Give only one of them.")
 
@@ -136,9 +146,30 @@ def make_plan(settings: Settings, problem: Problem) -> tuple[Plan, list[Family]]
         skipped = [family for family in defaults if family not in families]
     if settings.pca and all(problem.categories):
         raise InputError("--pca rotates the numeric columns, and this table has none. Drop --pca.")
-    overrides = _overrides(settings, families, problem)
-    references = REFERENCES.values() if len(families) > 1 else []
-    return Plan((*families, *references), overrides, settings.pca, settings.folds), skipped
+    added = [family for family in REFERENCES if family not in families] if len(families) > 1 else []
+    references = added
+    if problem.directions:
+        families, added = _with_monotone(settings, families), []
+        references = [family for family in families if not family.monotone]
+    overrides, names = _overrides(settings, families, problem), [each.name for each in references]
+    return Plan(
+        (*families, *added), overrides, settings.pca, settings.folds, frozenset(names)
+    ), skipped
+
+
+def _with_monotone(settings: Settings, families: list[Family]) -> list[Family]:
+    """The families, with those that obey --monotone added to the default ones."""
+    obedient = [family for family in FAMILIES.values() if family.monotone]
+    if settings.pca:
+        raise InputError("--pca mixes the columns, so --monotone cannot hold. Give one of them.")
+    if not settings.models:
+        return families + [family for family in obedient if family not in families]
+    if not any(family.monotone for family in families):
+        raise InputError(
+            f"None of the models {listing(settings.models)} can obey --monotone. "
+            f"Add {listing(family.name for family in obedient)} to --model."
+        )
+    return families
 
 
 def _overrides(

@@ -9,6 +9,7 @@ from foldwise.core.findings import Finding, finding
 from foldwise.errors import InputError
 from foldwise.study.duplicates import copied_rows, excess_duplicates, merge_groups
 from foldwise.study.entities import entity_findings
+from foldwise.study.monotone import read_directions
 from foldwise.study.problem import Goal, Problem
 from foldwise.study.settings import Settings, make_goal
 from foldwise.study.splitting import Splitter
@@ -47,6 +48,8 @@ def read_tables(
     schema, dataset = learn_table(raw, roles, options)
     problem = pose(dataset, schema, make_goal(settings, schema.target), settings.seed)
     _require_enough_rows(problem, schema, source.name)
+    directions = read_directions(settings.monotone, schema, problem.goal.positive)
+    problem = replace(problem, directions=directions)
     findings = list(dataset.findings)
     if duplicates := excess_duplicates(problem.X, settings.seed):
         given = problem.groups

@@ -4,6 +4,7 @@ A form may take `from_effects` or `by_probing` as its `contributions` method.
 `toward` (rows, scores) says which mix of the model's scores is explained for each row.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,24 +45,33 @@ def toward_log_odds(chosen: Floats) -> Floats:
 def from_effects(
     form: Any, schema: Schema, encoding: Encoding, X: Floats, chosen: Floats
 ) -> Contributions:
-    """Each effect less its training mean. That of a principal component is shared out."""
+    """Each effect less its training mean."""
     effects: Effects = form.effects(schema, encoding)
     terms, toward = Terms.of(schema, effects.encoding), toward_log_odds(chosen)
     means = np.zeros((len(effects.columns), 1)) if effects.means is None else effects.means
+    inputs = effects.encoding.transform(X)
+    amounts = (
+        mixed(effect.at(x) - means[position], toward)
+        for position, (effect, x) in enumerate(zip(effects.columns, inputs.T, strict=True))
+    )
+    values = to_features(terms, X, inputs, amounts)
+    return Contributions(mixed(effects.start + means.sum(axis=0), toward), values)
+
+
+def to_features(terms: Terms, X: Floats, inputs: Floats, amounts: Iterable[Floats]) -> Floats:
+    """(rows, features), from what each input adds. That of a principal component is shared out."""
     values, owners = np.zeros(X.shape), terms.sole_features()
     deviations = terms.deviations(X) if (owners < 0).any() else None
-    columns = zip(effects.columns, effects.encoding.transform(X).T, strict=True)
-    for position, (effect, x) in enumerate(columns):
-        amounts = mixed(effect.at(x) - means[position], toward)
+    for position, (x, own) in enumerate(zip(inputs.T, amounts, strict=True)):
         if owners[position] >= 0:
-            values[:, owners[position]] += amounts
+            values[:, owners[position]] += own
             continue
         assert terms.loadings is not None
         assert deviations is not None
         used = np.flatnonzero(terms.loadings[position])
         shares = term_shares(deviations[:, used], terms.loadings[position, used], x > 0)
-        values += _by_feature(shares * amounts[:, None], terms.feature[used], X.shape[1])
-    return Contributions(mixed(effects.start + means.sum(axis=0), toward), values)
+        values += _by_feature(shares * own[:, None], terms.feature[used], X.shape[1])
+    return values
 
 
 def term_shares(deviations: Floats, weights: Floats, is_high: Mask) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from foldwise.arrays import Array, Floats
@@ -34,6 +34,8 @@ class TrainingData:
     nominal: tuple[bool, ...]  # The categories without an order.
     seed: int
     table_rows: int  # Of the whole table, of which `X` may be a part.
+    # For each feature, whether the score may only rise with it (1), or only fall (-1).
+    directions: tuple[int, ...] | None = field(default=None, kw_only=True)
 
     @property
     def nominal_positions(self) -> list[int] | None:
@@ -63,12 +65,15 @@ class Family:
     estimator: Callable[[TrainingData], Any]  # Its `fit` must take `sample_weight`.
     grid: Callable[[TrainingData, int], Grid]  # Also gets the fewest training rows of any fold.
     style: Style
-    form: type[Form] | None  # None if it is only for comparison, and cannot be chosen.
+    form: type[Form]
     tasks: tuple[str, ...] = CLASSES
     default: bool = True  # Whether it runs without being named in --model.
     calibrated: bool = False  # It gives decision values, which the study turns into probabilities.
     stops_early: bool = False  # Its limit on iterations is a choice, and no failure to converge.
     explains: bool = False  # Its rules or effects are shown even if another family is chosen.
+    # Its grid has one parameter, a number of rounds, and its path answers them in order.
+    in_rounds: bool = False
+    monotone: bool = False  # Its estimator obeys the `directions`.
     size_limit: SizeLimit | None = None
     tuning_rows: int = TUNING_ROWS  # It is tuned on a sample of this size.
     most_rows: float = math.inf  # Past this size it is skipped, unless it is named.

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from foldwise.families.tree.fitted.nodes import Tree
 
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+Ability: TypeAlias = Literal["contributions", "effects", "shapley", "expression", "as_tree"]
 Vector: TypeAlias = list[float]
 Matrix: TypeAlias = list[list[float]]
 
@@ -34,8 +35,13 @@ class Form(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True, t
     # stored, so it is always the median. Set "median" to keep that under --pca too.
     typical_value: ClassVar[Literal["mean", "median"]] = "mean"
 
+    @property
+    def score_scale(self) -> Literal["log-odds", "probability", "log"]:
+        """What a score is, unless it is the quantity itself. "log" is a quantity's logarithm."""
+        return "log-odds"
+
     @classmethod
-    def can(cls, ability: Literal["contributions", "effects", "expression", "as_tree"]) -> bool:
+    def can(cls, ability: Ability) -> bool:
         """Whether the form defines this method."""
         return getattr(cls, ability) is not getattr(Form, ability)
 
@@ -61,6 +67,13 @@ class Form(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True, t
     def effects(self, schema: Schema, encoding: Encoding) -> Effects:
         """The scores as a sum of one effect per column, for the report and the rules."""
         raise self._lacks("show its columns' effects")
+
+    def shapley(self, inputs: Floats, beside: int | None = None) -> Floats:
+        """(rows, inputs, scores): Shapley values, or each input's interaction with input `beside`.
+
+        The report draws a model from these if it is no sum of `effects`.
+        """
+        raise self._lacks("give Shapley values")
 
     def expression(self, inputs: Sequence[Node]) -> Sequence[Node]:
         """`predict` as a node for each output, for the exports."""

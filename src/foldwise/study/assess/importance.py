@@ -53,7 +53,7 @@ def _losses(assessment: Assessment, fold_model: FoldModel, groups: list[list[int
     metric, shuffles = importance_metric(problem.n_classes), max(1, _SHUFFLES // n_models)
     # The families that compare each row with stored rows predict far more slowly.
     form = fold_model.trained.family.form
-    budget = _ROW_BUDGET // 8 if form and form.holds_training_rows else _ROW_BUDGET
+    budget = _ROW_BUDGET // 8 if form.holds_training_rows else _ROW_BUDGET
     size = np.clip(budget // (len(groups) * shuffles * n_models), _FEWEST_ROWS, _MOST_ROWS)
     generator = np.random.default_rng(problem.seed)
     rows = _balanced_sample(assessment, generator.permutation(fold_model.fold.test), size)

@@ -51,6 +51,8 @@ def model_findings(
     if assessment.unlike_share is not None:
         shares = {"saved": assessment.flagged, "tested": assessment.unlike_share}
         yield finding("study.unsteady-cut-off", "warning", None, **shares)
+    if problem.directions and (others := assessment.selection.references):
+        yield finding("study.not-monotone", "info", models=", ".join(sorted(others)))
     for trial in assessment.selection.passed_over:
         flag = f"--{rule.source.replace('_', '-')}" if rule else ""
         yield finding("study.passed-over", "info", model=trial.family.name, flag=flag)

@@ -1,6 +1,6 @@
 """Measures the whole procedure on rows that took part in none of its choices."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -95,7 +95,7 @@ def assess(problem: Problem, splitter: Splitter, plan: Plan, test: Problem | Non
     everything = np.arange(len(problem.y))
     kind, folds = _test_folds(problem, splitter, test)
     nested = kind == "cross-validation"
-    selectable = replace(plan, families=tuple(family for family in plan.families if family.form))
+    selectable = plan.without_references()
     steps = len(plan.families) + nested * len(folds) * len(selectable.families)
     with progress("Tuning", steps) as bar:
 

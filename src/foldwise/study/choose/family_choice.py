@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from foldwise.study.choose.cut_off import Cuts, place_threshold, validated_depth
 from foldwise.study.choose.finishing import Finished, finish
 from foldwise.study.choose.parameter_choice import Tuning, tune
 from foldwise.study.choose.recipes import Recipe, Trained
+from foldwise.study.choose.rounds import tune_rounds
 from foldwise.study.problem import Problem
 from foldwise.study.splitting import Splitter
 
@@ -35,9 +37,14 @@ class Plan:
     overrides: Mapping[str, Mapping[str, Sequence[Any]]]
     pca: bool
     folds: int
+    references: frozenset[str] = frozenset()  # Families that are compared, but cannot be chosen.
 
     def recipe(self, family: Family, problem: Problem) -> Recipe:
-        return Recipe(family, problem, self.pca and family.form is not None)
+        return Recipe(family, problem, self.pca and family.name not in self.references)
+
+    def without_references(self) -> "Plan":
+        kept = tuple(family for family in self.families if family.name not in self.references)
+        return replace(self, families=kept)
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,7 @@ class Trial:
     scores: Floats
     rows: int  # How many it was tuned on.
     seconds: float
+    outputs: list[Floats] | None  # Those behind the scores, if `validate` would find the same.
 
     def train(self, plan: Plan, problem: Problem, rows: Indices) -> Trained:
         return plan.recipe(self.family, problem).train(self.tuning.params, rows)
@@ -73,6 +81,7 @@ class Selection:
 
     trials: list[Trial]
     failures: dict[str, str]
+    references: frozenset[str]
     passed_over: list[Trial]  # Better choices, but for scores that do not suit the demand.
     guessing: Floats  # The scores of a model that ignores every column.
     best: Trial
@@ -113,7 +122,7 @@ def select(
             trials.append(comparison.trial(family, report))
         except Exception as error:  # One family's failure does not end the study.
             errors[family.name] = error
-    contenders = [trial for trial in trials if trial.family.form is not None]
+    contenders = [trial for trial in trials if trial.family.name not in plan.references]
     if not contenders:
         name, first = next(iter(errors.items()))
         if not isinstance(first, ValueError):
@@ -130,6 +139,7 @@ def select(
     return Selection(
         trials,
         {name: str(error) or type(error).__name__ for name, error in errors.items()},
+        plan.references,
         [chosen for _, chosen, _ in passed_over],
         comparison.guessing,
         *choice,
@@ -185,19 +195,22 @@ class _Comparison:
         start = time.perf_counter()
         recipe = self._plan.recipe(family, self._problem)
         sample = self._sample(family.tuning_rows)[self.rows]
-        tuning = tune(
-            recipe,
-            _within(self._folds, sample, sample),
-            self._plan.overrides.get(family.name, {}),
-            self.negligible,
-            lambda share: report(family.name, share),
-        )
-        scores = tuning.scores[tuning.best]
+        folds, on_job = _within(self._folds, sample, sample), partial(report, family.name)
+        overrides = self._plan.overrides.get(family.name, {})
+        if family.in_rounds and not overrides and not recipe.pca:
+            tuning = tune_rounds(recipe, folds, on_job)
+        else:
+            tuning = tune(recipe, folds, overrides, self.negligible, on_job)
+        scores, outputs = tuning.scores[tuning.best], tuning.outputs
         if family.calibrated or not sample.all():
             folds = _within(self._folds, self._fitting_sample(family)[self.rows], None)
             outputs = recipe.out_of_fold(tuning.params, folds)
+        if outputs is not None:
             scores = self._scores(self._cross_calibrated(outputs) if family.calibrated else outputs)
-        return Trial(family, tuning, scores, int(sample.sum()), time.perf_counter() - start)
+        is_whole, seconds = len(self.rows) == len(self._all_rows), time.perf_counter() - start
+        return Trial(
+            family, tuning, scores, int(sample.sum()), seconds, outputs if is_whole else None
+        )
 
     def validate(self, trial: Trial) -> Validation:
         """On every row that was given, by models that were not fitted on it."""
@@ -209,7 +222,9 @@ class _Comparison:
             trained = trial.train(self._plan, whole, fold.train)
             return trained, trained.raw(whole.X, fold.test)
 
-        models, raws = zip(*map_threads(fit, folds), strict=True)
+        raws: Sequence[Floats] | None = trial.outputs
+        if raws is None or demand is not None:  # A demand needs the models too.
+            models, raws = zip(*map_threads(fit, folds), strict=True)
         calibration = _calibration(whole, rows, np.concatenate(raws)) if family.calibrated else None
         parts = [calibrated(raw, calibration) for raw in raws]
         outputs, rule = np.concatenate(parts), whole.fixed_rule

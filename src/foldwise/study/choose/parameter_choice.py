@@ -32,6 +32,7 @@ class Tuning:
     metric: Metric
     scores: Floats  # (candidates, folds)
     best: int
+    outputs: list[Floats] | None = None  # The best one's for each fold, if they were kept.
 
     @property
     def params(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A family with its preparation, ready to be searched or fitted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -76,6 +76,17 @@ class Recipe:
             model, problem.X, problem.y, candidates, folds, judge, fit_params=given, on_job=on_job
         )
 
+    def stages(self, candidates: Sequence[Candidate], fold: Fold) -> Iterator[Floats]:
+        """Each candidate's outputs for the fold's test rows, fitted only as far as is asked for."""
+        problem = self.problem
+        X = LevelPooling(problem.new_levels).fit(problem.X[fold.train]).transform(problem.X)
+        path = self.estimator._search_path(X, problem.y, candidates, problem.weights)
+        for batch in path.predict(range(len(candidates)), fold):
+            if batch.probabilities is None:
+                yield batch.predicted.T
+            else:
+                yield _all_probabilities(batch.probabilities[0], batch.classes, problem.n_classes)
+
     def _pools_levels(self, fold: Fold) -> bool:
         features = [at for at, pool in enumerate(self.problem.new_levels) if pool is not None]
         levels = self.problem.X[:, features]
@@ -125,7 +136,6 @@ class Trained:
     scaling: Affine | None = None
 
     def form(self, calibration: Affine | None) -> Form:
-        assert self.family.form is not None
         if calibration and self.scaling:
             calibration = calibration.after(self.scaling)
         return self.family.form.from_estimator(self.estimator, calibration)

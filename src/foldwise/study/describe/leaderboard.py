@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.families.base.family import Family
-from foldwise.families.registry import FAMILIES, REFERENCES
+from foldwise.families.registry import FAMILIES
 from foldwise.messages import Language, text
 from foldwise.metrics.registry import Metric
 from foldwise.study.choose.family_choice import Selection
@@ -54,7 +54,7 @@ def model_title(name: str, lang: Language = "en") -> str:
     """What people call a row of the leaderboard."""
     if name == BASELINE:
         return text("report.baseline", lang)
-    return (FAMILIES | REFERENCES)[name].titles[lang]
+    return FAMILIES[name].titles[lang]
 
 
 def leaderboard(selection: Selection, metric: Metric, skipped: Sequence[Family]) -> list[Standing]:
@@ -66,12 +66,12 @@ def leaderboard(selection: Selection, metric: Metric, skipped: Sequence[Family])
         score, gap = _number(fold_mean(scores)), _number(mean_gap)
         return Standing(model, score=score, difference=gap, standard_error=error, tie=tie, **fields)
 
-    unfit = {trial.family.name for trial in selection.passed_over}
+    unfit = {trial.family.name for trial in selection.passed_over} | selection.references
     scored = [
         standing(
             trial.family.name,
             trial.scores,
-            status="tuned" if trial.family.form and trial.family.name not in unfit else "reference",
+            status="reference" if trial.family.name in unfit else "tuned",
             chosen=trial is selection.chosen,
             best=trial is selection.best,
             params=trial.tuning.params,

@@ -1,0 +1,200 @@
+"""Gradient boosting for classes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from foldwise.arrays import Array, Floats
+from foldwise.core.validation import class_codes, require_two_classes
+from foldwise.errors import InputError, listing
+from foldwise.families.base.scores import class_probabilities
+from foldwise.families.boosting.engine.workspace import BINOMIAL, MULTINOMIAL
+from foldwise.families.boosting.estimator import BoostingEstimator
+from foldwise.families.boosting.losses import Loss
+from foldwise.families.tree.growth.training_set import TrainingSet
+
+
+class HistGradientBoostingClassifier(ClassifierMixin, BoostingEstimator):
+    """Gradient-boosted trees on binned columns, which take categories and missing values.
+
+    Parameters
+    ----------
+    loss : {"log_loss"}, default="log_loss"
+        Two classes get one tree in each round, and more get one for each class.
+    learning_rate : float, default=0.1
+        Multiplies each leaf's value.
+    max_iter : int, default=100
+        The most rounds.
+    max_leaf_nodes : int or None, default=31
+        The most leaves of a tree. The split that gains most is made first.
+    max_depth : int or None, default=None
+        The most splits on a path from the root to a leaf.
+    min_samples_leaf : int, default=20
+        The fewest rows in a leaf, whatever their weight.
+    l2_regularization : float, default=0.0
+        Added to each leaf's sum of hessians, which shrinks small leaves most.
+    max_features : float, default=1.0
+        The share of the allowed columns that each node draws.
+    max_bins : int, default=255
+        The most bins of a column, besides the one for blanks. At most 255.
+    categorical_features : list of names or positions, mask, "from_dtype" or None
+        Columns to split as sets of levels, besides the text and categorical columns of a frame.
+        They may have any number of levels.
+    monotonic_cst : list or dict of 1, -1 and 0, or None, default=None
+        The columns with which the score may only rise, or only fall. For two classes.
+    interaction_cst : list of lists of columns, "pairwise", "no_interactions" or None
+        The columns that may share a path. Those that are not named make one more list.
+    warm_start : bool, default=False
+        Whether `fit` adds rounds to those that it has, up to `max_iter`.
+    early_stopping : bool or "auto", default="auto"
+        "auto" stops early with more than 10,000 rows, or if `fit` gets `X_val`.
+    scoring : "loss", a scorer's name, a callable or None, default="loss"
+        What early stopping watches. None is `score`.
+    validation_fraction : float, int or None, default=0.1
+        The share or number of rows that early stopping holds out. None watches the training rows.
+    n_iter_no_change : int, default=10
+        Stop after this many rounds that do not improve the score by `tol`.
+    tol : float, default=1e-7
+    verbose : int, default=0
+        1 prints a summary, and 2 also the progress of early stopping.
+    random_state : int, RandomState or None, default=None
+        Seeds the held-out rows, `subsample` and `max_features`.
+    class_weight : dict, "balanced" or None, default=None
+        Multiplies the weight of each row by that of its class.
+    subsample : float, default=1.0
+        The chance of each row to help grow a round's trees.
+    interaction_penalty : float, default=0.0
+        A split that adds a column to a path of `k` others must gain `k` times this much, in units
+        of the gain of a random split. About 1 keeps trees simple where the data ask for no more.
+    warmup_iter : int, default=0
+        Over this many rounds, the learning rate rises from a quarter of its value, and
+        `interaction_penalty` falls from four times its own. A noisy table then stops while boosting
+        is still careful, and a clean one needs fewer rounds.
+    n_jobs : int or None, default=None
+        Threads; None or -1 is all cores. The trees do not depend on it.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    n_iter_ : int
+    n_trees_per_iteration_ : int
+    do_early_stopping_ : bool
+    train_score_, validation_score_ : ndarray of shape (n_iter_ + 1,)
+        Before and after each round, and empty without early stopping. With held-out rows,
+        `train_score_` is that of at most 10,000 training rows.
+    feature_importances_ : ndarray of shape (n_features,)
+    is_categorical_ : ndarray of shape (n_features,), or None without categories
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,), if the input had names
+
+    Examples
+    --------
+    >>> X, y = [[x] for x in range(100)], ["no"] * 60 + ["yes"] * 40
+    >>> HistGradientBoostingClassifier().fit(X, y).predict([[30], [70]]).tolist()
+    ['no', 'yes']
+    """
+
+    _losses = ("log_loss",)
+
+    def __init__(
+        self,
+        loss: str = "log_loss",
+        *,
+        learning_rate: float = 0.1,
+        max_iter: int = 100,
+        max_leaf_nodes: int | None = 31,
+        max_depth: int | None = None,
+        min_samples_leaf: int = 20,
+        l2_regularization: float = 0.0,
+        max_features: float = 1.0,
+        max_bins: int = 255,
+        categorical_features: Any = "from_dtype",
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        warm_start: bool = False,
+        early_stopping: bool | str = "auto",
+        scoring: Any = "loss",
+        validation_fraction: float | None = 0.1,
+        n_iter_no_change: int = 10,
+        tol: float = 1e-7,
+        verbose: int = 0,
+        random_state: Any = None,
+        class_weight: Any = None,
+        subsample: float = 1.0,
+        interaction_penalty: float = 0.0,
+        warmup_iter: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.loss = loss
+        self.learning_rate = learning_rate
+        self.max_iter = max_iter
+        self.max_leaf_nodes = max_leaf_nodes
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.l2_regularization = l2_regularization
+        self.max_features = max_features
+        self.max_bins = max_bins
+        self.categorical_features = categorical_features
+        self.monotonic_cst = monotonic_cst
+        self.interaction_cst = interaction_cst
+        self.warm_start = warm_start
+        self.early_stopping = early_stopping
+        self.scoring = scoring
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.class_weight = class_weight
+        self.subsample = subsample
+        self.interaction_penalty = interaction_penalty
+        self.warmup_iter = warmup_iter
+        self.n_jobs = n_jobs
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log odds of the second of two classes, or (rows, classes) scores of more."""
+        return _decisions(self._scores(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(rows, classes)"""
+        return class_probabilities(self._scores(X))
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class of each row; of equally probable ones, the first."""
+        return self._labels(self._scores(X))
+
+    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+        """`decision_function` after each round."""
+        return map(_decisions, self._staged_scores(X))
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        """`predict_proba` after each round."""
+        return map(class_probabilities, self._staged_scores(X))
+
+    def staged_predict(self, X: Any) -> Iterator[Array]:
+        """`predict` after each round."""
+        return map(self._labels, self._staged_scores(X))
+
+    def _labels(self, scores: Floats) -> Array:
+        return self.classes_.take(class_probabilities(scores).argmax(axis=1))
+
+    def _loss_for(self, training: TrainingSet) -> Loss:
+        assert training.classes is not None
+        totals = np.bincount(training.y, training.weights, training.n_classes)
+        require_two_classes(training.classes[totals > 0])
+        return Loss(BINOMIAL if training.n_classes == 2 else MULTINOMIAL)
+
+    def _encoded_target(self, y: Any, n_rows: int) -> Array:
+        classes, codes = class_codes(y, n_rows)
+        if len(unknown := classes[~np.isin(classes, self.classes_)]):
+            raise InputError(
+                f"The target has {listing(unknown)}, but the model's classes are "
+                f"{listing(self.classes_)}. Leave those rows out, or fit afresh with them."
+            )
+        return self.classes_.searchsorted(classes)[codes]
+
+
+def _decisions(scores: Floats) -> Floats:
+    return scores[:, 0] if scores.shape[1] == 1 else scores

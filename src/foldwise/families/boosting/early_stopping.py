@@ -1,0 +1,64 @@
+"""Follows the scores of some rows round by round, and says when they have stopped improving."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import train_test_split
+
+from foldwise.arrays import Array, Floats, Indices
+from foldwise.errors import InputError
+from foldwise.families.ensemble.prediction import staged_scores
+from foldwise.families.ensemble.trees import Ensemble
+
+
+@dataclass(eq=False)
+class Watched:
+    """Rows of an encoded matrix, with the model's `scores` for them so far."""
+
+    X: Floats
+    y: Array
+    weights: Floats | None
+    scores: Floats
+    history: list[float] = field(default_factory=list)  # Higher is better.
+
+    def follow(self, added: Ensemble, judge: Callable[["Watched", int], float]) -> None:
+        """Record what `judge` makes of each new round. It also gets the round's number."""
+        step = len(added.start)
+        for scores in staged_scores(
+            added, self.X, range(step, added.n_trees + 1, step), self.scores
+        ):
+            self.scores = scores
+            self.history.append(judge(self, len(self.history)))
+
+
+def rounds_before_stop(history: list[float], patience: int, tol: float) -> int:
+    """How many more rounds are sure to run. 0 means stop.
+
+    Boosting stops when none of the last `patience` scores beats the one before them by `tol`.
+    """
+    first = max(0, len(history) - patience - 1)
+    for at in range(first, len(history)):
+        if not any(later > history[at] + tol for later in history[at + 1 :]):
+            return at + patience + 1 - len(history)
+    raise AssertionError("The last score has none after it.")
+
+
+def held_out(
+    rows: Indices, size: float, labels: Array | None, seed: Any
+) -> tuple[Indices, Indices]:
+    """The rows to fit on, and `size` of them to stop by. A class of one row stays in the first."""
+    alone = np.empty(0, np.intp)
+    if labels is not None:
+        is_alone = (np.bincount(labels[rows]) < 2)[labels[rows]]
+        rows, alone = rows[~is_alone], rows[is_alone]
+    try:
+        strata = None if labels is None else labels[rows]
+        kept, held = train_test_split(rows, test_size=size, stratify=strata, random_state=seed)
+    except ValueError as error:
+        raise InputError(
+            f"validation_fraction={size!r} cannot be set aside for early stopping: {error}. "
+            "Give another fraction, or early_stopping=False."
+        ) from None
+    return np.sort(np.append(kept, alone)), np.sort(held)

@@ -1,0 +1,67 @@
+"""Moves a shard's rows: into the root, down each split, and from the leaves to their scores."""
+
+import numpy as np
+
+from foldwise.families.boosting.engine.workspace import Workspace, step, uniform
+
+
+@step
+def draw_rows(work: Workspace, task: int) -> None:
+    """The rows that were not drawn follow the splits too, as their scores must change."""
+    settings, order, spare = work.settings[0], work.order, work.spare
+    start, stop, share = work.shards[task], work.shards[task + 1], settings["row_share"]
+    middle = stop
+    if share < 1:
+        key, middle = settings["seed"] + 2 * work.state[0]["round"], start
+        for row in range(start, stop):
+            order[np.uint64(middle)] = spare[np.uint64(start + row - middle)] = row
+            middle += uniform(key, row) < share
+        for at in range(stop - middle):
+            order[np.uint64(middle + at)] = spare[np.uint64(start + at)]
+    else:
+        for row in range(start, stop):
+            order[np.uint64(row)] = row
+    drawn, packed, total = order[start:middle], work.packed[work.state[0]["output"]], 0
+    for at in range(len(drawn)):
+        total += packed[drawn[at]]
+    work.totals[task], root = total, work.ranges[task, 0]
+    root[0], root[1], root[2], root[3] = start, middle, middle, stop
+
+
+@step
+def partition(work: Workspace, task: int) -> None:
+    """Each row is written to both sides and one side advances, as a branch would mispredict."""
+    state, ranges = work.state[0], work.ranges[task]
+    split = work.splits[state["parent"]]
+    bins, left_bins = work.columns[split["column"]], split["left_bins"]
+    goes_left, spare = work.levels[task], work.spare[work.shards[task] :]
+    for bin in range(work.offsets[split["column"] + 1] - work.offsets[split["column"]]):
+        goes_left[bin] = left_bins[np.uint64(bin >> 6)] >> (bin & 63) & 1
+    parent = state["parent"] - state["root"]
+    left = work.nodes[state["parent"]]["first_child"] - state["root"]
+    for part in range(0, 4, 2):
+        start, stop = ranges[parent, part], ranges[parent, part + 1]
+        rows, kept = work.order[start:stop], 0
+        for at in range(len(rows)):
+            row = rows[at]
+            rows[np.uint64(kept)] = spare[np.uint64(at - kept)] = row
+            kept += goes_left[bins[row]]
+        right = rows[kept:]
+        for at in range(len(right)):
+            right[at] = spare[at]
+        ranges[left, part], ranges[left, part + 1] = start, start + kept
+        ranges[left + 1, part], ranges[left + 1, part + 1] = start + kept, stop
+
+
+@step
+def update_scores(work: Workspace, task: int) -> None:
+    state = work.state[0]
+    scores, nodes = work.scores[state["output"]], work.nodes[state["root"] : state["n_nodes"]]
+    for node in range(len(nodes)):
+        if nodes[node]["first_child"] == 0:
+            value = nodes[node]["amount"]
+            ranges = work.ranges[task, node]
+            for part in range(0, 4, 2):
+                rows = work.order[ranges[part] : ranges[part + 1]]
+                for at in range(len(rows)):
+                    scores[rows[at]] += value
