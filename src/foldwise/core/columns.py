@@ -73,14 +73,29 @@ def _is_matrix(X: Any, has_categories: bool) -> bool:
 
 def _recode(columns: Sequence[Column], matrix: Floats) -> Floats:
     """Put positions in place of levels, copying the matrix only if they differ."""
-    recoded = matrix
+    if all(column.levels is None for column in columns):
+        return matrix
+    recoded, counted = matrix, _counted_levels(columns)
+    # Where each level is its own position, the columns need only one check between them.
+    codes, sizes = matrix[:, list(counted)], np.array(list(counted.values()))
+    has_others = ((codes < 0) | (codes >= sizes) | (codes > np.floor(codes))).any(axis=0)
+    checked = {position for position, other in zip(counted, has_others, strict=True) if not other}
     for position, column in enumerate(columns):
-        if column.levels is not None:
+        if column.levels is not None and position not in checked:
             codes = _level_positions(column.levels, matrix[:, position])
             if not np.array_equal(codes, matrix[:, position], equal_nan=True):
                 recoded = matrix.copy() if recoded is matrix else recoded
                 recoded[:, position] = codes
     return recoded
+
+
+def _counted_levels(columns: Sequence[Column]) -> dict[int, int]:
+    """The number of levels of each column whose levels are 0, 1, 2 and so on."""
+    return {
+        position: len(column.levels)
+        for position, column in enumerate(columns)
+        if column.levels and column.levels == tuple(range(len(column.levels)))
+    }
 
 
 def column_names(estimator: Any) -> list[str]:

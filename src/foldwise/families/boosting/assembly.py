@@ -9,37 +9,36 @@ from foldwise.families.boosting.binning import Bins
 from foldwise.families.ensemble.trees import Ensemble
 from foldwise.families.tree.fitted.nodes import ANY_VALUE
 
+_SET_BYTES = 32  # Of a set of bins, in which bin `b` is bit `b % 8` of byte `b // 8`.
+
 
 class Assembler:
     def __init__(self, bins: Sequence[Bins], start: Floats) -> None:
-        self._bins, self._start = bins, start
-        self._features = np.array([each.feature for each in bins])
-        self._blank_bins = np.array(
-            [each.count if each.of_level is None else each.of_level[-1] for each in bins]
-        )
-        self._is_category = np.array([each.of_level is not None for each in bins])
+        self._start, self._features = start, np.array([each.feature for each in bins])
+        self._blank_bins = np.array([each.blank for each in bins])
+        self._n_levels = np.array([each.n_levels for each in bins])
+        self._level_bytes = -(-self._n_levels.max() // 8)
+        self._level_bins = {
+            at: each.of_level for at, each in enumerate(bins) if each.of_level is not None
+        }
         self._thresholds = np.full((len(bins), 256), ANY_VALUE)
         for row, each in zip(self._thresholds, bins, strict=True):
             if each.thresholds is not None:
                 row[: each.count - 1] = each.thresholds
-        self._most_levels = max(
-            0 if each.of_level is None else len(each.of_level) - 1 for each in bins
-        )
+        self._own_bins = np.packbits(np.arange(256) < self._n_levels[:, None], 1, bitorder="little")
 
     def assemble(self, nodes: Array, splits: Array, values: Floats) -> Ensemble:
         """`nodes` are whole rounds of trees, with `splits` for those that have children."""
         roots = np.flatnonzero(nodes["parent"] < 0)
         sizes, is_split = np.diff(roots, append=len(nodes)), nodes["first_child"] > 0
-        at = np.flatnonzero(is_split)
-        columns = splits["column"]
-        # Bit `b % 8` of byte `b // 8` is set where bin `b` goes right.
+        at, columns = np.flatnonzero(is_split), splits["column"]
         right_bins = (~splits["left_bins"]).astype("<i8", copy=False).view(np.uint8)
-        blank_bins, by_level = self._blank_bins[columns], self._is_category[columns]
+        blanks, by_level = self._blank_bins[columns], self._n_levels[columns] > 0
 
         feature, blank_right = np.zeros(len(nodes), np.int32), np.zeros(len(nodes), np.uint8)
         threshold, level_set = np.zeros(len(nodes)), np.full(len(nodes), -1, np.int32)
         feature[at] = self._features[columns]
-        blank_right[at] = right_bins[np.arange(len(at)), blank_bins >> 3] >> (blank_bins & 7) & 1
+        blank_right[at] = right_bins[np.arange(len(at)), blanks >> 3] >> (blanks & 7) & 1
         threshold[at] = np.where(by_level, 0.0, self._thresholds[columns, splits["cut"]])
         at = at[by_level]
         unlike_blanks = right_bins[by_level] ^ 255 * blank_right[at, None]
@@ -59,15 +58,16 @@ class Assembler:
         )
 
     def _level_sets(self, columns: Array, bin_sets: Array) -> tuple[Array, Array]:
-        """Each split's set of levels, as a row of a table without repeats."""
-        places, n_bytes = np.empty(len(columns), np.int32), -(-self._most_levels // 8)
-        tables, n_sets = [np.empty((0, n_bytes), np.uint8)], 0
-        for column in np.unique(columns):
-            own, of_level = np.flatnonzero(columns == column), self._bins[column].of_level
-            assert of_level is not None
-            distinct, which = np.unique(bin_sets[own].view("V32")[:, 0], return_inverse=True)
-            bits = np.unpackbits(distinct.view(np.uint8).reshape(-1, 32), axis=1, bitorder="little")
-            bins = of_level.take(np.arange(8 * n_bytes), mode="clip")  # Spare bits go as blanks.
-            tables.append(np.packbits(bits[:, bins], axis=1, bitorder="little"))
-            places[own], n_sets = n_sets + which, n_sets + len(distinct)
-        return places, np.concatenate(tables)
+        """Each split's set of levels, as a row of a table. Equal splits share a row."""
+        keys = np.hstack([bin_sets, columns.astype(np.int32).view(np.uint8).reshape(-1, 4)])
+        _, firsts, places = np.unique(keys.view(f"V{_SET_BYTES + 4}")[:, 0], True, True)
+        columns, bin_sets = columns[firsts], bin_sets[firsts]
+        table = np.zeros((len(firsts), self._level_bytes), np.uint8)
+        table[:, :_SET_BYTES] = (bin_sets & self._own_bins[columns])[:, : self._level_bytes]
+        for column, of_level in self._level_bins.items():
+            own = np.flatnonzero(columns == column)
+            levels = np.unpackbits(bin_sets[own], 1, bitorder="little")[:, of_level[:-1]]
+            packed = np.packbits(levels, 1, bitorder="little")
+            table[own] = 0
+            table[own, : packed.shape[1]] = packed
+        return places, table

@@ -37,13 +37,12 @@ def bin_table(training: TrainingSet, rows: Indices | None, most_bins: int) -> Bi
         if not (n_levels := int(training.n_levels[feature])):
             thresholds = find_thresholds(X[:, feature][sample], sample_weights, most_bins)
             return [(Bins(feature, len(thresholds) + 1, thresholds), None)]
-        codes = np.nan_to_num(X[part, feature], nan=n_levels).astype(np.intp)
+        codes = np.fmin(X[part, feature], n_levels).astype(np.intp)
         if n_levels > most_bins:
             return [
                 *statistic_bins(feature, codes, n_levels, y, weights, training.n_classes, most_bins)
             ]
-        own = np.arange(n_levels + 1, dtype=np.uint8)
-        return [(Bins(feature, n_levels, None, own, n_levels > 2), codes.astype(np.uint8))]
+        return [(Bins(feature, n_levels), codes.astype(np.uint8))]
 
     threads = None if len(y) >= _ROWS_WORTH_THREADS else 1
     found = [each for own in map_threads(describe, range(X.shape[1]), threads) for each in own]

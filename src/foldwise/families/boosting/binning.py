@@ -18,17 +18,31 @@ _ROWS_PER_TILE = 128
 
 @dataclass(frozen=True)
 class Bins:
-    """How one column of the engine comes from a feature. The bin after the last is for blanks.
+    """How one column of the engine comes from a feature.
 
-    A number's bin counts the `thresholds` below it. A category has `of_level` instead: the bin of
-    each level, and last that of a blank.
+    A number's bin counts the `thresholds` below it, and a level is its own bin. A blank has the bin
+    after the last. Where levels must share bins, `of_level` has that of each, and last a blank's.
     """
 
     feature: int
     count: int
     thresholds: Floats | None = None
     of_level: Array | None = None
-    nominal: bool = False  # Whether any set of bins may go left, and not only the lowest ones.
+
+    @property
+    def n_levels(self) -> int:
+        if self.thresholds is not None:
+            return 0
+        return self.count if self.of_level is None else len(self.of_level) - 1
+
+    @property
+    def blank(self) -> int:
+        return self.count if self.of_level is None else int(self.of_level[-1])
+
+    @property
+    def nominal(self) -> bool:
+        """Whether any set of bins may go left, and not only the lowest ones."""
+        return self.of_level is None and self.n_levels > 2
 
 
 def sample_rows(n_rows: int) -> Indices:

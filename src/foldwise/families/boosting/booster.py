@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from foldwise.arrays import Array, Floats, Indices, Mask
+from foldwise.errors import InputError
 from foldwise.families.boosting.assembly import Assembler
 from foldwise.families.boosting.binned_table import BinnedTable
 from foldwise.families.boosting.engine import workspace
@@ -18,6 +19,7 @@ from foldwise.families.ensemble.trees import Ensemble, joined
 from foldwise.runtime.threads import map_threads, resolve_jobs
 
 _NODES_PER_BATCH = 1 << 16
+_EFFORT_PER_CALL = 100_000_000  # Python must get control back often, to notice Ctrl-C.
 _LEAST_HESSIAN = 1e-3  # In a leaf, for rows whose mean weight is 1.
 _CELLS_PER_THREAD = 25_000
 _COLUMNS_PER_THREAD = 3
@@ -70,11 +72,16 @@ class Booster:
         state["last_round"], state["n_nodes"] = state["round"] + rounds, 0
         n_tasks = len(work.best)
         while state["round"] < state["last_round"]:
-            state["effort"] = 0
+            state["effort"] = _EFFORT_PER_CALL
             map_threads(partial(take_part, work, new_board(n_tasks)), range(n_tasks))
         nodes, splits = work.nodes[: state["n_nodes"]], work.splits[: state["n_nodes"]]
         if before is not None and rounds:
             refit_leaves(work, nodes, before, self._table.weights)
+        if not (np.isfinite(work.sizes).all() and np.isfinite(nodes["amount"]).all()) and rounds:
+            raise InputError(
+                f"Boosting diverged before round {state['round'] + 1:,}, and its scores overflow. "
+                "Give a lower learning_rate, or some l2_regularization."
+            )
         made = splits[nodes["first_child"] > 0]
         self._gains += np.bincount(made["column"], made["full_gain"], len(self._gains))
         return self._assembler.assemble(nodes, made, nodes["amount"] * self._unit)

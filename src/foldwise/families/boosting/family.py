@@ -7,14 +7,16 @@ from foldwise.families.base.family import ANY_TASK, Family, Grid, TrainingData
 from foldwise.families.base.scores import score_count
 from foldwise.families.boosting.form import BoostingForm
 
-_ROUNDS = (5, 10, 20, 30, 45, 60, 80, 100, 125, 155, 190, 230, 280, 340, 400, 500, 650, 800, 1000)
+_ROUNDS = (10, 30, 55, 80, 110, 140, 175, 220, 270, 330, 400, 500, 650, 800, 1000)
 _MOST_LEAVES = 50_000  # Of all trees together, so that the model fits in 5 MB and in one query.
-_SMALL_TABLE_ROUNDS = 400
+_FEWEST_ROUNDS = 220  # Many classes get smaller trees rather than fewer rounds than this.
 
 
-def _leaves(rows: int) -> int:
-    """Of one tree: about 24 for 5,000 rows."""
-    return min(max(round(math.sqrt(rows) / 3), 8), 48)
+def _size(data: TrainingData) -> tuple[int, int]:
+    """The leaves of a tree, and the most rounds. Both grow with the table."""
+    rows, room = data.table_rows, _MOST_LEAVES // score_count(data.n_classes or 1)
+    leaves = min(max(round(math.sqrt(rows) / 3), 8), 48, max(room // _FEWEST_ROUNDS, 2))
+    return leaves, min(room // leaves, max(400, rows // 10))
 
 
 def _estimator(data: TrainingData) -> Any:
@@ -22,10 +24,12 @@ def _estimator(data: TrainingData) -> Any:
     from foldwise.families.boosting.regressor import HistGradientBoostingRegressor
 
     kind = HistGradientBoostingClassifier if data.n_classes else HistGradientBoostingRegressor
+    leaves, rounds = _size(data)
     return kind(
         learning_rate=0.16,
-        warmup_iter=300,
-        max_leaf_nodes=_leaves(data.table_rows),
+        warmup_iter=min(300, rounds * 3 // 4),
+        max_leaf_nodes=leaves,
+        max_bins=min(max(data.table_rows // 16, 64), 255),
         min_samples_leaf=3,
         l2_regularization=3.0,
         interaction_penalty=0.8,
@@ -39,8 +43,7 @@ def _estimator(data: TrainingData) -> Any:
 
 
 def _grid(data: TrainingData, rows: int) -> Grid:
-    per_round = _leaves(data.table_rows) * score_count(data.n_classes or 1)
-    most = min(_MOST_LEAVES // per_round, max(_SMALL_TABLE_ROUNDS, rows // 10))
+    _, most = _size(data)
     return {"max_iter": [rounds for rounds in _ROUNDS if rounds <= max(most, _ROUNDS[0])]}
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from foldwise.arrays import Array, Floats, Indices
 from foldwise.families.boosting.binning import Bins, find_thresholds
 
-_PRIOR_ROWS = 5.0  # Each mean is shrunk toward that of all rows, as if by so many more.
+_PRIOR_RANGE = 0.1, 100.0
 _MOST_BINS = 32  # Finer ones would only tell the noise in the means.
 _MOST_CLASSES = 16
 
@@ -43,9 +43,24 @@ def statistic_bins(
     seen, all_seen = earlier(weights), np.bincount(codes, weights, n_levels + 1)
     for target in targets:
         excess = weights * (target - np.average(target, weights=weights))
-        means = earlier(excess) / (seen + _PRIOR_ROWS)
-        final_means = np.bincount(codes, excess, n_levels + 1) / (all_seen + _PRIOR_ROWS)
+        sums = np.bincount(codes, excess, n_levels + 1)
+        prior = _prior_rows(sums, all_seen, float((excess**2 / weights).sum()))
+        means = earlier(excess) / (seen + prior)
+        final_means = sums / (all_seen + prior)
         thresholds = find_thresholds(means, None, min(most_bins, _MOST_BINS))
         of_level = thresholds.searchsorted(final_means).astype(np.uint8)
         bins = Bins(feature, len(thresholds) + 1, None, of_level)
         yield bins, thresholds.searchsorted(means).astype(np.uint8)
+
+
+def _prior_rows(sums: Floats, sizes: Floats, squares: float) -> float:
+    """How far to shrink each mean, in rows: the variance within levels over that between them.
+
+    A mean of few rows then says as much about the target as an equal mean of many. That matters,
+    because training rows see fewer than new rows do.
+    """
+    sums, sizes, rows = sums[sizes > 0], sizes[sizes > 0], sizes.sum()
+    explained = (sums**2 / sizes).sum()
+    within = max(squares - explained, 0.0) / max(rows - len(sizes), 1.0)
+    between = (explained - within * (len(sizes) - 1)) / max(rows - (sizes**2).sum() / rows, 1.0)
+    return float(np.clip(within / between if between > 0 else np.inf, *_PRIOR_RANGE))

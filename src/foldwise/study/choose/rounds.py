@@ -13,8 +13,6 @@ from foldwise.study.choose.fold_scores import best_position, fold_mean, merit
 from foldwise.study.choose.parameter_choice import Tuning
 from foldwise.study.choose.recipes import Recipe
 
-_PATIENCE = 2  # Candidates in a row that are no better.
-
 
 def tune_rounds(recipe: Recipe, folds: Sequence[Fold], on_job: Callable[[float], object]) -> Tuning:
     """Classes are judged by log loss, which sees overconfidence and is steadier than a ranking."""
@@ -30,7 +28,8 @@ def tune_rounds(recipe: Recipe, folds: Sequence[Fold], on_job: Callable[[float],
 
     scores: list[tuple[float, ...]] = []
     best, best_outputs = 0, ()
-    while len(scores) < min(len(candidates), best + 1 + _PATIENCE):
+    # A mean over folds changes smoothly, so the first candidate that is no better ends it.
+    while len(scores) < min(len(candidates), best + 2):
         outputs, found = zip(*map_threads(advance, zip(folds, runs, strict=True)), strict=True)
         scores.append(found)
         if best_position(fold_mean(merit(np.array(scores), metric))) == len(scores) - 1:

@@ -36,9 +36,9 @@ def accumulate(work: Workspace, task: int, place: int, column: int) -> None:
     sums, counts = work.sums[slot, start:stop], work.counts[slot, start:stop]
     total, rows = 0, 0
     for bin in range(len(sums)):
-        total += cells[np.uint64(2 * bin)]
-        rows += cells[np.uint64(2 * bin + 1)]
-        sums[bin], counts[bin] = total, rows
+        sums[bin] = total = total + cells[np.uint64(2 * bin)]
+    for bin in range(len(sums)):
+        counts[bin] = rows = rows + cells[np.uint64(2 * bin + 1)]
     for at in range(2 * len(sums)):
         cells[at] = 0
     if state["larger"] >= 0:

@@ -29,7 +29,6 @@ from foldwise.runtime.jit import kernel, pasted
 _LINE = 16
 _STEPS, _TASKS, _TURNS = 0, _LINE, 2 * _LINE
 _OVER = 1 << 62
-_EFFORT_PER_CALL = 150_000_000  # Python must get control back often, to notice Ctrl-C.
 
 
 def new_board(n_tasks: int) -> Array:
@@ -84,7 +83,7 @@ def _next_step(work: Workspace) -> int:
             return UPDATE
         for child in range(2):
             grower.set_penalties(work, child, state["larger"] if child else state["smaller"])
-        state["effort"] += (work.nodes[state["smaller"]]["rows"] + 1000) * (len(work.nominal) + 10)
+        state["effort"] -= (work.nodes[state["smaller"]]["rows"] + 1000) * (len(work.nominal) + 10)
         return SEARCH
     if ended == SEARCH:
         for child in range(1 if state["larger"] >= 0 else 0, -1, -1):
@@ -92,7 +91,7 @@ def _next_step(work: Workspace) -> int:
         if state["n_open"] == 0:
             return UPDATE
         grower.split_next(work)
-        state["effort"] += work.nodes[state["parent"]]["rows"]
+        state["effort"] -= work.nodes[state["parent"]]["rows"]
         return PARTITION
     if ended == UPDATE:
         state["output"] += 1
@@ -105,7 +104,7 @@ def _next_step(work: Workspace) -> int:
 
 @kernel(allocates=False, whole_folder=True)
 def take_part(workspace: Workspace, board: Array, thread: int) -> None:
-    """Work until `last_round`, or until it is time for a pause. Another call goes on from there."""
+    """Work until `last_round`, or until the `effort` is spent. Another call goes on from there."""
     work = reference(workspace)
     state, n_tasks, seen = work.state[0], len(work.best), -1
     while True:
@@ -123,5 +122,5 @@ def take_part(workspace: Workspace, board: Array, thread: int) -> None:
             _do_task(work, task)
             if atomic_add(board, _TASKS, 1) + 1 == (steps + 1) * n_tasks:
                 state["step"] = _next_step(work)
-                ends = state["round"] == state["last_round"] or state["effort"] > _EFFORT_PER_CALL
+                ends = state["round"] == state["last_round"] or state["effort"] <= 0
                 atomic_max(board, _STEPS, _OVER if ends else steps + 1)

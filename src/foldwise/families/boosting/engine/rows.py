@@ -8,23 +8,24 @@ from foldwise.families.boosting.engine.workspace import Workspace, step, uniform
 @step
 def draw_rows(work: Workspace, task: int) -> None:
     """The rows that were not drawn follow the splits too, as their scores must change."""
-    settings, order, spare = work.settings[0], work.order, work.spare
+    settings, state, root = work.settings[0], work.state[0], work.ranges[task, 0]
     start, stop, share = work.shards[task], work.shards[task + 1], settings["row_share"]
-    middle = stop
+    order, is_drawn = work.order[start:stop], work.spare[start:stop]
+    packed, key = work.packed[state["output"], start:stop], settings["seed"] + 2 * state["round"]
+    total, drawn = 0, 0
     if share < 1:
-        key, middle = settings["seed"] + 2 * work.state[0]["round"], start
-        for row in range(start, stop):
-            order[np.uint64(middle)] = spare[np.uint64(start + row - middle)] = row
-            middle += uniform(key, row) < share
-        for at in range(stop - middle):
-            order[np.uint64(middle + at)] = spare[np.uint64(start + at)]
+        for at in range(len(order)):
+            is_drawn[at] = uniform(key, start + at) < share
+            total += packed[at] if is_drawn[at] else 0
+        for at in range(len(order)):
+            order[np.uint64(drawn)] = order[np.uint64(len(order) - 1 - at + drawn)] = start + at
+            drawn += is_drawn[at]
     else:
-        for row in range(start, stop):
-            order[np.uint64(row)] = row
-    drawn, packed, total = order[start:middle], work.packed[work.state[0]["output"]], 0
-    for at in range(len(drawn)):
-        total += packed[drawn[at]]
-    work.totals[task], root = total, work.ranges[task, 0]
+        for at in range(len(order)):
+            order[at] = start + at
+            total += packed[at]
+        drawn = len(order)
+    work.totals[task], middle = total, start + drawn
     root[0], root[1], root[2], root[3] = start, middle, middle, stop
 
 

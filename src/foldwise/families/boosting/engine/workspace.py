@@ -54,7 +54,7 @@ STATE = np.dtype(
         ("round", np.int64),
         ("last_round", np.int64),
         ("output", np.int64),  # The class whose tree is being grown.
-        ("effort", np.int64),  # About the cells visited in this call.
+        ("effort", np.int64),  # About how many more cells this call may visit.
         ("root", np.int64),
         ("n_nodes", np.int64),
         ("n_open", np.int64),
