@@ -22,6 +22,8 @@ PACKAGES = [
     "scikit-learn",
     "scikit-learn-intelex",
     "lightgbm",
+    "xgboost" if sys.platform == "darwin" else "xgboost-cpu",
+    "catboost",
     "glum",
     "pycontree",
 ]

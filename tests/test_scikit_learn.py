@@ -6,7 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn import calibration, linear_model, metrics, model_selection, neighbors, svm, tree
+from sklearn import (
+    calibration,
+    ensemble,
+    linear_model,
+    metrics,
+    model_selection,
+    neighbors,
+    svm,
+    tree,
+)
 
 import foldwise
 from foldwise import InputError
@@ -17,7 +26,16 @@ MANUAL = (Path(__file__).parents[1] / "docs" / "scikit-learn.md").read_text(enco
 TWINS = {
     name: (getattr(ours, name), getattr(theirs, name))
     for ours in (foldwise, foldwise.metrics)
-    for theirs in (calibration, linear_model, metrics, model_selection, neighbors, svm, tree)
+    for theirs in (
+        calibration,
+        ensemble,
+        linear_model,
+        metrics,
+        model_selection,
+        neighbors,
+        svm,
+        tree,
+    )
     for name in ours.__all__
     if callable(getattr(theirs, name, None))
 }
@@ -59,7 +77,9 @@ def run(name, function, **options):
 def test_every_parameter_is_accepted_at_scikit_learns_default(name):
     ours, theirs = TWINS[name]
     found = run(name, ours, **defaults(theirs))
-    if name in CLASSES:
+    if name.startswith("RandomForest"):  # The two libraries draw other rows and columns.
+        assert np.abs(found.predict(X) - run(name, theirs).predict(X)).mean() < 0.07
+    elif name in CLASSES:
         expected = run(name, theirs).predict(X)
         np.testing.assert_allclose(found.predict(X), expected, atol=1e-9)
     elif not name.startswith("export"):

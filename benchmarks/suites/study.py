@@ -71,7 +71,8 @@ def run(scale):
         grid = standings[name]["grid"]
         work = f"{name}, {len(ParameterGrid(grid))} candidates"
         if name not in PEERS:
-            yield Row(work, "(scikit-learn's own)", duration(ours), "", "")
+            whose = "" if name == "boosting" else "(scikit-learn's own)"
+            yield Row(work, whose, duration(ours), "", "")
             continue
         theirs, score = best_time(
             lambda name=name, grid=grid: peer_search(name, grid, tables), most=1
@@ -81,7 +82,11 @@ def run(scale):
         yield speedup(work, "GridSearchCV(n_jobs=2)", ours, theirs)
     own = whole_time - sum(time for name, time in seconds.items() if name not in PEERS)
     yield speedup(
-        "The study without scikit-learn's families", "those six searches", own, their_total, 5
+        "The study without the families that have no peer here",
+        "those six searches",
+        own,
+        their_total,
+        5,
     )
     yield Row(
         "The whole default study", "", duration(whole_time), "", "", "≤ 20 s", whole_time <= 20

@@ -1,5 +1,7 @@
 """Every family that a study can use."""
 
+from dataclasses import replace
+
 from foldwise.families.additive.family import ADDITIVE
 from foldwise.families.boosting.family import BOOSTING
 from foldwise.families.forest.family import FOREST
@@ -18,4 +20,4 @@ FAMILIES = {
     )
 }
 # Where these are not named, they join a leaderboard of several, to show what readability costs.
-REFERENCES = (BOOSTING,)
+REFERENCES = (replace(BOOSTING, tuning_rows=15_000),)

@@ -146,15 +146,16 @@ def make_plan(settings: Settings, problem: Problem) -> tuple[Plan, list[Family]]
         skipped = [family for family in defaults if family not in families]
     if settings.pca and all(problem.categories):
         raise InputError("--pca rotates the numeric columns, and this table has none. Drop --pca.")
-    added = [family for family in REFERENCES if family not in families] if len(families) > 1 else []
-    references = added
     if problem.directions:
-        families, added = _with_monotone(settings, families), []
+        families = _with_monotone(settings, families)
+    overrides, names = _overrides(settings, families, problem), [each.name for each in families]
+    if problem.directions:
         references = [family for family in families if not family.monotone]
-    overrides, names = _overrides(settings, families, problem), [each.name for each in references]
-    return Plan(
-        (*families, *added), overrides, settings.pca, settings.folds, frozenset(names)
-    ), skipped
+    else:
+        references = [each for each in REFERENCES if each.name not in names and len(names) > 1]
+        families = families + references
+    compared = frozenset(family.name for family in references)
+    return Plan(tuple(families), overrides, settings.pca, settings.folds, compared), skipped
 
 
 def _with_monotone(settings: Settings, families: list[Family]) -> list[Family]:

@@ -64,7 +64,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     positive: Label | None
     model: str
     params: dict[str, Any]
-    monotone: dict[str, str]  # "up" or "down", for the columns that --monotone named.
+    monotone: dict[str, str] = {}  # "up" or "down", for the columns that --monotone named.
     threshold: float | None
     rule: DecisionRule | None
     flagged: float | None = (

@@ -82,6 +82,7 @@ def test_a_constraint_holds_for_every_input(loss, seed):
     X, score = table(600, seed)
     directions = [-1, 1, 0, 1, -1, 0]  # Mostly against the data.
     params = {"min_samples_leaf": 2, "subsample": 0.7, "warmup_iter": 10, "random_state": seed}
+    params["max_thresholds"] = 5 * seed or None
     model = estimator(foldwise, loss, max_iter=25, monotonic_cst=directions, **params)
     model.fit(X, target(score, loss))
     rows, steps = table(60, seed + 10)[0] * 1.5, np.arange(-4.5, 4.5, 0.1)
@@ -134,6 +135,7 @@ def large_fit(n_jobs, loss="classes"):
     X = np.column_stack([X, np.random.default_rng(0).normal(size=(len(X), 29)), X[:, 0]])
     X[:, 5] = np.abs(X[:, 5] * 10).round()
     params = {"subsample": 0.6, "max_features": 0.5, "interaction_penalty": 1, "random_state": 3}
+    params["max_thresholds"] = 30
     model = estimator(foldwise, loss, max_iter=4, categorical_features=[5], n_jobs=n_jobs, **params)
     return outputs(model.fit(X, target(score, loss), 1 + np.arange(len(X)) % 3), X)
 
@@ -209,6 +211,19 @@ def test_rows_and_columns_are_drawn_in_their_shares():
     assert trees.cover[roots].std() == pytest.approx(np.sqrt(4000 * 0.3 * 0.7), rel=0.15)
     # The first column always wins when it is one of the two that are drawn.
     assert np.mean(trees.column[roots] == 0) == pytest.approx(2 / 6, abs=0.07)
+
+
+def test_each_threshold_can_be_drawn_and_a_drawn_split_is_the_one_applied():
+    X = np.append(np.arange(40.0).repeat(3), [np.nan] * 9)[:, None]
+    y = np.nan_to_num(X[:, 0], nan=20)
+    params = {"max_leaf_nodes": 2, "min_samples_leaf": 1, "learning_rate": 1e-6, "random_state": 0}
+    trees = (
+        HistGradientBoostingRegressor(max_iter=600, max_thresholds=1, **params).fit(X, y)._ensemble
+    )
+    roots = trees.roots[:-1]
+    assert_array_equal(np.unique(trees.threshold[roots]), np.arange(39) + 0.5)
+    left_rows = 3 * (trees.threshold[roots] + 0.5) + 9 * (1 - trees.blank_right[roots])
+    assert_array_equal(trees.cover[roots + 1], left_rows)
 
 
 def test_the_interaction_penalty_keeps_only_real_pairs():

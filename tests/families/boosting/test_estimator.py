@@ -199,6 +199,7 @@ def test_rows_to_stop_by_are_checked():
         model.set_params(early_stopping=False).fit(X, y, X_val=X, y_val=y)
 
 
+@pytest.mark.filterwarnings("ignore:The best candidate lies on the edge")
 @pytest.mark.parametrize("loss", ["log_loss", "classes", "poisson", "quantile"])
 @pytest.mark.parametrize("stops", [False, True])
 def test_search_equals_separate_refits(loss, stops, monkeypatch):

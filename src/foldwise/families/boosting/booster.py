@@ -38,6 +38,7 @@ class Growth:
     row_share: float = 1.0
     interaction_penalty: float = 0.0
     warmup: int = 0
+    most_cuts: int | None = None
     directions: Array | None = None
     groups: Mask | None = None  # (groups, features): those that may share a path.
     most_path_features: int | None = None
@@ -141,8 +142,8 @@ def _workspace(table: BinnedTable, growth: Growth, n_outputs: int, unit: float) 
         gains=np.empty((n_tasks, 256), np.int32),
         keys=np.empty((n_tasks, 2, CHUNK_ROWS)),
         levels=np.empty((n_tasks, 256), np.int64),
-        level_sums=np.empty((n_tasks, 256), np.int64),
-        level_counts=np.empty((n_tasks, 256), np.int32),
+        picked_sums=np.empty((n_tasks, 256), np.int64),
+        picked_counts=np.empty((n_tasks, 256), np.int32),
     )
 
 
@@ -164,6 +165,7 @@ def _settings(table: BinnedTable, growth: Growth) -> Array:
         "row_share": growth.row_share,
         "interaction_penalty": growth.interaction_penalty,
         "warmup": growth.warmup,
+        "most_cuts": growth.most_cuts or 255,
         "seed": growth.seed,
     }
     for name, value in values.items():

@@ -60,11 +60,14 @@ class HistGradientBoostingClassifier(ClassifierMixin, BoostingEstimator):
     verbose : int, default=0
         1 prints a summary, and 2 also the progress of early stopping.
     random_state : int, RandomState or None, default=None
-        Seeds the held-out rows, `subsample` and `max_features`.
+        Seeds the held-out rows, `subsample`, `max_features` and `max_thresholds`.
     class_weight : dict, "balanced" or None, default=None
         Multiplies the weight of each row by that of its class.
     subsample : float, default=1.0
         The chance of each row to help grow a round's trees.
+    max_thresholds : int or None, default=None
+        How many thresholds of a column each node tries, evenly spaced from a random start. None is
+        all. About 12 gives smoother effects than always taking the best.
     interaction_penalty : float, default=0.0
         A split that adds a column to a path of `k` others must gain `k` times this much, in units
         of the gain of a random split. About 1 keeps trees simple where the data ask for no more.
@@ -123,6 +126,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, BoostingEstimator):
         random_state: Any = None,
         class_weight: Any = None,
         subsample: float = 1.0,
+        max_thresholds: int | None = None,
         interaction_penalty: float = 0.0,
         warmup_iter: int = 0,
         n_jobs: int | None = None,
@@ -149,6 +153,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, BoostingEstimator):
         self.random_state = random_state
         self.class_weight = class_weight
         self.subsample = subsample
+        self.max_thresholds = max_thresholds
         self.interaction_penalty = interaction_penalty
         self.warmup_iter = warmup_iter
         self.n_jobs = n_jobs

@@ -99,6 +99,7 @@ class BoostingEstimator(BaseEstimator):
         check_number("max_leaf_nodes", given["max_leaf_nodes"], 2, integer=True, optional=True)
         check_number("max_depth", given["max_depth"], 1, integer=True, optional=True)
         check_number("warmup_iter", given["warmup_iter"], 0, 2**31, integer=True)
+        check_number("max_thresholds", given["max_thresholds"], 1, 255, integer=True, optional=True)
         check_number("max_bins", given["max_bins"], 2, 255, integer=True)
         for name in ("l2_regularization", "interaction_penalty", "tol"):
             check_number(name, given[name], 0, 1e100)
@@ -144,6 +145,7 @@ class BoostingEstimator(BaseEstimator):
             row_share=given["subsample"],
             interaction_penalty=given["interaction_penalty"],
             warmup=given["warmup_iter"],
+            most_cuts=given["max_thresholds"],
             directions=read_directions(given["monotonic_cst"], columns, n_classes),
             groups=groups,
             most_path_features=most_path_features,

@@ -22,7 +22,7 @@ from foldwise.runtime.threads import thread_limit
 _GROWTH_PARAMETERS = (
     *("learning_rate", "max_leaf_nodes", "max_depth", "min_samples_leaf", "l2_regularization"),
     *("max_features", "subsample", "interaction_penalty", "monotonic_cst", "interaction_cst"),
-    "warmup_iter",
+    *("warmup_iter", "max_thresholds"),
 )
 
 

@@ -71,6 +71,7 @@ class HistGradientBoostingRegressor(RegressorMixin, BoostingEstimator):
         verbose: int = 0,
         random_state: Any = None,
         subsample: float = 1.0,
+        max_thresholds: int | None = None,
         interaction_penalty: float = 0.0,
         warmup_iter: int = 0,
         n_jobs: int | None = None,
@@ -97,6 +98,7 @@ class HistGradientBoostingRegressor(RegressorMixin, BoostingEstimator):
         self.verbose = verbose
         self.random_state = random_state
         self.subsample = subsample
+        self.max_thresholds = max_thresholds
         self.interaction_penalty = interaction_penalty
         self.warmup_iter = warmup_iter
         self.n_jobs = n_jobs

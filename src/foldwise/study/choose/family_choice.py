@@ -56,7 +56,7 @@ class Trial:
     scores: Floats
     rows: int  # How many it was tuned on.
     seconds: float
-    outputs: list[Floats] | None  # Those behind the scores, if `validate` would find the same.
+    outputs: list[Floats] | None = None  # Those behind the scores, if `validate` can use them.
 
     def train(self, plan: Plan, problem: Problem, rows: Indices) -> Trained:
         return plan.recipe(self.family, problem).train(self.tuning.params, rows)

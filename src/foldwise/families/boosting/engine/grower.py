@@ -41,7 +41,9 @@ def plant(work: Workspace) -> None:
         node["rows"] += work.ranges[task, 0, 1] - work.ranges[task, 0, 0]
     node["parent"], node["first_child"], node["depth"], node["slot"] = -1, 0, 0, 0
     _set_value(work, node, -np.inf, np.inf)
-    node["amount"] = 0.0  # A tree without a split would add only the noise of rounding and sampling.
+    node["amount"] = (
+        0.0  # A tree without a split would add only the noise of rounding and sampling.
+    )
 
 
 @step

@@ -12,7 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.families.boosting.engine.workspace import Workspace, gradient_of, hessian_of, step
+from foldwise.families.boosting.engine.workspace import (
+    Workspace,
+    gradient_of,
+    hessian_of,
+    step,
+    uniform,
+)
 
 _SHRINK = np.float32(2.0**-15)  # Keeps the fourth power of a 32-bit sum within float32.
 _UPPER = int(sys.byteorder == "little")  # Which half of a packed sum is the gradient.
@@ -119,8 +125,21 @@ def _sort_levels(work: Workspace, task: int, node: Any, sums: Any, counts: Any) 
         bin = levels[at]
         total += sums[bin] - (sums[bin - 1] if bin else 0)
         rows += counts[bin] - (counts[bin - 1] if bin else 0)
-        work.level_sums[task, at], work.level_counts[task, at] = total, rows
+        work.picked_sums[task, at], work.picked_counts[task, at] = total, rows
     return n_levels
+
+
+@step
+def _draw_cuts(work: Workspace, task: int, node: Any, column: int, sums: Any, counts: Any) -> int:
+    """Pick evenly spaced bins from a random start, and then the last. Returns their number."""
+    settings, last = work.settings[0], len(sums) - 2
+    key, n_cuts = settings["seed"] + node["total"] + work.state[0]["round"], settings["most_cuts"]
+    first, spacing = uniform(key, column), last / n_cuts
+    for at in range(n_cuts + 1):
+        bin = np.uint64((first + at) * spacing if at < n_cuts else last)
+        work.levels[task, at] = bin
+        work.picked_sums[task, at], work.picked_counts[task, at] = sums[bin], counts[bin]
+    return n_cuts + 1
 
 
 @step
@@ -139,18 +158,19 @@ def search_column(
     sums, counts = work.sums[node["slot"], start:stop], work.counts[node["slot"], start:stop]
     blank, is_nominal, gains = stop - start - 1, work.nominal[column], work.gains[task]
     blank_sum, blank_rows = node["total"] - sums[blank - 1], node["rows"] - counts[blank - 1]
-    n_bins = blank
+    n_bins, is_drawn = blank, (not is_nominal) & (blank > work.settings[0]["most_cuts"] + 1)
     if is_nominal:
-        n_bins = _sort_levels(work, task, node, sums, counts)
-        sums, counts, blank_rows = work.level_sums[task], work.level_counts[task], 0
+        n_bins, blank_rows = _sort_levels(work, task, node, sums, counts), 0
         penalty += _LEVEL_PENALTY * work.state[0]["dispersion"] * (n_bins - 2)
+    if is_drawn:
+        n_bins = _draw_cuts(work, task, node, column, sums, counts)
+    if is_nominal or is_drawn:
+        sums, counts = work.picked_sums[task], work.picked_counts[task]
     # Blanks go right, then left, and last they go right alone, which no constraint forbids.
     for way in range(3 if blank_rows else 1):
         first, last = (n_bins - 1, n_bins) if way == 2 else (0, n_bins - 1)
-        if n_bins == 255 and blank_rows == 0 and not is_nominal:
-            last = (
-                256  # Whole vectors are quicker, and the last two cuts leave no row on the right.
-            )
+        # Whole vectors are quicker, and the last two cuts leave no row on the right.
+        last = 256 if n_bins == 255 and not (blank_rows or is_nominal) else last
         moved, moved_rows = (blank_sum, blank_rows) if way == 1 else (0, 0)
         direction = 0 if way == 2 else work.directions[column]
         top = _scan(
@@ -163,17 +183,13 @@ def search_column(
         while gains[np.uint64(cut)] != top:
             cut += 1
         cut += first
-        best["gain"], best["full_gain"], best["column"], best["cut"] = (
-            gain - penalty,
-            gain,
-            column,
-            cut,
-        )
+        best["gain"], best["full_gain"], best["column"] = gain - penalty, gain, column
         best["left_total"], best["left_rows"] = sums[cut] + moved, counts[cut] + moved_rows
+        best["cut"] = work.levels[task, cut] if is_drawn else cut
         # Blanks and levels that the node has not seen follow most of its rows.
         left_bins, is_larger = best["left_bins"], 2 * best["left_rows"] > node["rows"]
         for word in range(4):
-            size = cut + 1 - 64 * word
+            size = best["cut"] + 1 - 64 * word
             below = -1 if size >= 64 else (1 << size) - 1 if size > 0 else 0
             left_bins[word] = (-1 if is_larger else 0) if is_nominal else below
         if is_nominal:

@@ -43,6 +43,7 @@ SETTINGS = np.dtype(
         ("row_share", np.float64),
         ("interaction_penalty", np.float64),
         ("warmup", np.int64),
+        ("most_cuts", np.int64),
         ("seed", np.int64),
     ],
     align=True,
@@ -141,8 +142,9 @@ class Workspace(NamedTuple):
     gains: Array  # (tasks, 256) int32: the bits of float32 gains.
     keys: Floats  # (tasks, 2, CHUNK_ROWS)
     levels: Array  # (tasks, 256) int64
-    level_sums: Array  # (tasks, 256) int64
-    level_counts: Array  # (tasks, 256) int32
+    # A column's histogram with its levels sorted, or at the cuts that were drawn.
+    picked_sums: Array  # (tasks, 256) int64
+    picked_counts: Array  # (tasks, 256) int32
 
 
 step = kernel(inner=True, allocates=False)
