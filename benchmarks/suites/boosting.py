@@ -89,7 +89,7 @@ def answers(X, y):
 
 
 def run(scale):
-    sizes = [max(1000, int(rows * scale)) for rows in (5_000, 100_000, 1_000_000)]
+    sizes = [max(5000, int(rows * scale)) for rows in (5_000, 100_000, 1_000_000)]
     for n_classes, name in ((2, "Two classes"), (7, "Seven classes"), (0, "A quantity")):
         for rows in sizes:
             data = made(rows, n_classes)

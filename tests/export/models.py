@@ -62,6 +62,8 @@ _QUICK = {
     "linear-svm": {"C": 1.0},
     "additive": {"alpha": 1.0, "smoothing": 1.0},
     "mlp": {"hidden_layer_sizes": [(5, 3)], "alpha": 0.1},
+    "boosting": {"max_iter": 20, "warmup_iter": 0},
+    "forest": {"n_estimators": 6, "min_samples_leaf": 4, "max_features": 0.6},
     "svm": {"C": 1.0},
     "knn": {"n_neighbors": 15},
 }

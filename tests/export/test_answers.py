@@ -18,6 +18,7 @@ from tests.export.models import (
     chain_tree,
     changed,
     fitted,
+    fitted,
     mixed_tree,
     on_numbers,
     schema_of,
@@ -70,12 +71,42 @@ def later_staff():
         ("additive", "left", {"pca": True}),
         ("additive", "band", {}),
         ("mlp", "band", {}),
+        ("boosting", "left", {"miss_cost": 3}),
+        ("boosting", "band", {"pca": True}),
+        ("boosting", "pay", {}),
+        ("forest", "left", {}),
+        ("forest", "band", {}),
+        ("forest", "pay", {"pca": True}),
     ],
     ids=lambda value: "-".join(value) if isinstance(value, dict) else value,
 )
 def test_the_expression_gives_what_predict_does(target, name, outcome, settings):
     expected = assert_agrees(target, staff_model(name, outcome, **settings), later_staff())
     assert expected["prediction"].n_unique() > 1
+
+
+@pytest.mark.parametrize("params", [{"loss": "gamma"}, {"min_samples_leaf": 10_000}], ids=str)
+def test_boosting_with_a_log_link_or_without_a_split(target, params):
+    frame = staff().drop("left", "band").with_columns((pl.col("pay") / 300).exp())
+    model = fitted(frame, "pay", "boosting", id="id", param={"max_iter": 230, **params})
+    expected = assert_agrees(target, model, later_staff())
+    assert (expected["prediction"].n_unique() > 1) == ("loss" in params)
+
+
+@pytest.mark.parametrize("name", ["boosting", "forest"])
+def test_rows_on_an_ensembles_thresholds(target, name):
+    model = staff_model(name, "pay")
+    form, at = (
+        model._deployed.form,
+        [f.name for f in model._deployed.schema.features].index(HOSTILE),
+    )
+    splits = zip(form.column, form.first_child, form.threshold, strict=True)
+    cuts = np.unique([cut for column, child, cut in splits if child and column == at])
+    values = np.concatenate([cuts[cuts < 1e300], np.nextafter(cuts[cuts < 1e300], np.inf)])
+    assert len(values) > 6
+    assert_agrees(
+        target, model, staff(len(values), seed=2).with_columns(pl.Series(HOSTILE, values))
+    )
 
 
 def test_a_table_of_text_alone_scores_the_same(target):

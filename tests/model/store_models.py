@@ -53,6 +53,15 @@ def main():
         {"model": "additive", "ordinal": {"plan": ["none", "monthly", "yearly"]}},
     )
     cases["logistic-costs"] = customers, "left", {"model": "logistic", "miss_cost": 3}
+    cases["forest"][2]["param"] = {"n_estimators": 5}
+    cases["forest-classes"] = grades, "grade", cases["forest"][2]
+    cases["boosting"][2]["param"] = {"max_iter": 20}
+    cases["boosting-classes"] = grades, "grade", cases["boosting"][2]
+    cases["boosting-log"] = (
+        bills,
+        "bill",
+        {"model": "boosting", "param": {"loss": "poisson", "max_iter": 20}},
+    )
     for name, (make, target, flags) in cases.items():
         if (folder / f"{name}.json").exists():
             continue

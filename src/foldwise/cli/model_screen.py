@@ -1,15 +1,19 @@
-"""A tree's rules and a linear model's effects, on the terminal."""
+"""A tree's rules and a model's effects, on the terminal."""
 
 import math
+from functools import partial
 
 import numpy as np
 
+from foldwise.arrays import Floats
 from foldwise.cli.screen import show, show_heading, show_rows
-from foldwise.study.describe.effects import EffectsView, EffectView
+from foldwise.families.base.form import Scale
+from foldwise.study.describe.effects import EffectsView, EffectView, Interaction
 from foldwise.study.describe.tree_view import RuleView, TreeView
 from foldwise.study.summary import Summary
 
 _SHOWN_POINTS = 5
+_SHOWN_MEANS, _SHOWN_PAIRS = 8, 3
 _NOTABLE_SHRINKAGE = 0.05
 
 
@@ -36,26 +40,50 @@ def _conclusion(summary: Summary, rule: RuleView) -> str:
 
 
 def show_effects(summary: Summary, effects: EffectsView, most: int) -> None:
-    positive, is_odds = summary.positive_position, effects.scale == "log-odds"
-    if not is_odds:
-        show_heading(f"Effects on {summary.target}")
+    positive, scale = summary.positive_position, effects.scale
+    subject = "odds" if scale == "log-odds" else "chance"
+    heading = "Effects" if effects.interactions is None else "Mean effects"
+    if not summary.classes:
+        show_heading(f"{heading} on {summary.target}")
     elif positive is not None:
-        show_heading(f'Effects on the odds of "{summary.class_names[positive]}"')
+        show_heading(f'{heading} on the {subject} of "{summary.class_names[positive]}"')
     else:
-        show_heading("Effects on the odds, for the class that each column moves most")
+        show_heading(f"{heading} on the {subject}, for the class that each column moves most")
     rows = []
-    for effect in effects.columns[:most]:
-        values = np.array(effect.values)
-        score = int(np.abs(values).max(axis=0, initial=0).argmax())
-        about = f'"{summary.class_names[score]}": ' if values.shape[1] > 1 else ""
-        rows.append([effect.feature, about + _effect_words(effect, score, is_odds)])
+    for effect in effects.columns[
+        : most if effects.interactions is None else min(most, _SHOWN_MEANS)
+    ]:
+        score, about = _moved_most(summary, np.array(effect.values))
+        rows.append([effect.feature, about + _effect_words(effect, score, scale)])
     show_rows(rows)
+    if effects.interactions:
+        show_heading("Columns that act together")
+        show_rows(_pair_words(summary, pair, scale) for pair in effects.interactions[:_SHOWN_PAIRS])
 
 
-def _effect_words(effect: EffectView, score: int, is_odds: bool) -> str:
-    def size(value: float) -> str:
-        return f"x{math.exp(min(value, 700)):.3g}" if is_odds else f"{value:+.4g}"
+def _moved_most(summary: Summary, values: Floats) -> tuple[int, str]:
+    score = int(np.abs(values).max(axis=0, initial=0).argmax())
+    return score, f'"{summary.class_names[score]}": ' if values.shape[1] > 1 else ""
 
+
+def _pair_words(summary: Summary, pair: Interaction, scale: Scale) -> list[str]:
+    words = ""
+    if pair.where:
+        score, about = _moved_most(summary, np.array([pair.values]))
+        sides = zip(pair.features, pair.where, strict=True)
+        where = " and ".join(f"{name} {each.relation} {each.value}" for name, each in sides)
+        words = f"{about}a further {_size(pair.values[score], scale)} where {where}"
+    return [" and ".join(pair.features), words]
+
+
+def _size(value: float, scale: Scale) -> str:
+    if scale in ("log-odds", "log-outcome"):
+        return f"x{math.exp(min(value, 700)):.3g}"
+    return f"{value:+z.1%}" if scale == "probability" else f"{float(f'{value:.4g}'):+,.10g}"
+
+
+def _effect_words(effect: EffectView, score: int, scale: Scale) -> str:
+    size = partial(_size, scale=scale)
     values = [row[score] for row in effect.values]
     if effect.step is not None:
         words = f"{size(values[0] * effect.step)} for each +{effect.step:,g}"

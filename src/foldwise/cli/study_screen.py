@@ -49,6 +49,8 @@ def _show_answer(summary: Summary) -> None:
         subject = f'{summary.target} = "{name}" ({rows:,} of {summary.rows:,} rows)'
     show(f"Predicting {subject} with: {model_title(summary.model)}", "bold")
     show(", ".join(f"{name}={value}" for name, value in summary.params.items()), "dim")
+    for word, names in summary.held_columns:
+        show(text(f"report.held-{word}", columns=names))
     show()
     where = {
         "holdout": "On {:,} held-out rows that took part in no choice",
@@ -97,6 +99,7 @@ def _standing_notes(row: Standing) -> list[str]:
         "chosen" + ("" if row.best else ": as good, and easier to read"): row.chosen,
         "tie": row.tie and not row.chosen,
         f"for comparison only: {model_title(row.model)}": row.status == "reference",
+        "name it in --model to use it": row.unnamed,
         f"tuned on {row.sample or 0:,} rows": row.sample is not None,
         f"skipped past {row.limit or 0:,} rows; name it in --model": row.status == "skipped",
         "failed": row.status == "failed",

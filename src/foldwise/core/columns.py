@@ -161,12 +161,11 @@ def _describe(name: str, part: Any, marked: bool) -> Column:
                 f'Column "{name}" holds dates or times. Turn it into numbers, '
                 "or use foldwise.fit, which does so."
             )
-        present = part.drop_nulls()
         declared |= part.dtype in (nw.Categorical, nw.Enum)
         marked = declared or part.dtype == nw.String
         if part.dtype == nw.Object:
-            marked |= any(isinstance(value, str) for value in present.to_list())
-        distinct = present.unique().to_list() if marked else []
+            marked |= any(isinstance(value, str) for value in part.to_list())
+        distinct = part.unique().drop_nulls().to_list() if marked else []
     elif marked:
         distinct = np.unique(part).tolist() if part.dtype.kind != "O" else list(set(part))
     if not marked:
@@ -233,6 +232,9 @@ def _level_positions(levels: tuple[Any, ...], part: Any) -> Array:
         if known.dtype.kind == "f" and (np.diff(known) > 0).all():
             nearest = np.searchsorted(known, part).clip(max=len(known) - 1)
             return np.where(known[nearest] == part, nearest, np.nan)
+    if isinstance(part, nw.Series) and part.implementation.is_pandas():
+        codes, distinct = part.to_native().factorize()  # A blank has the code -1.
+        return np.append(_level_positions(levels, np.asarray(distinct, object)), np.nan)[codes]
     position_of = {level: position for position, level in enumerate(levels)}
     values = part.to_list() if isinstance(part, nw.Series) else part.tolist()
     return np.fromiter(map(position_of.get, values, repeat(np.nan)), np.float64, len(values))

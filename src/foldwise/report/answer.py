@@ -58,6 +58,7 @@ def answer(summary: Summary, t: Words) -> Answer:
     context = [
         table,
         t("model-is", model=t.model(summary.model)),
+        *(t(f"held-{word}", columns=clip(names)) for word, names in summary.held_columns),
         "" if summary.flagged is None else t(flags, share=percent(summary.flagged)),
         t(f"tested-{protocol.kind}{'-latest' * is_latest}", rows=protocol.rows),
     ]
@@ -153,6 +154,8 @@ def direction(summary: Summary, column: str, t: Words) -> str:
         return t(f"{kind}-levels", high=high, low=low)
     if effect.kind == "slope":
         return t(f"{kind}-{'rises' if values[0] > 0 else 'falls'}") if values[0] else ""
+    if column in summary.monotone and np.ptp(values):
+        return t(f"{kind}-{'rises' if summary.monotone[column] == 'up' else 'falls'}")
     steps = np.diff(values)
     rise, fall = steps.clip(min=0).sum(), -steps.clip(max=0).sum()
     if not rise + fall:
@@ -161,7 +164,7 @@ def direction(summary: Summary, column: str, t: Words) -> str:
     if reversal < _ROUNDING:
         return t(f"{kind}-{trend}")
     if reversal <= _SMALL_REVERSAL:
-        return t(f"chance-mostly-{trend}")
+        return t(f"{kind}-mostly-{trend}")
     x, scores = curve_points(summary, effect)
     high, low = (number(x[at], 3) for at in (scores.argmax(), scores.argmin()))
-    return t("chance-curved", high=high, low=low)
+    return t(f"{kind}-curved", high=high, low=low)

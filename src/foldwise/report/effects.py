@@ -1,16 +1,18 @@
-"""A linear or additive model's effects, as curves and as rows of a table."""
+"""A model's effects, as curves and as rows of a table, and its interactions."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
 from foldwise.arrays import Floats
+from foldwise.families.base.form import Scale
 from foldwise.report import plots
-from foldwise.report.classes import swatches
+from foldwise.report.classes import BLUE, class_name, swatches
 from foldwise.report.words import Words, clip, number
-from foldwise.study.describe.effects import EffectsView, EffectView
+from foldwise.study.describe.effects import EffectsView, EffectView, Interaction
 from foldwise.study.summary import Summary
 
 _MOST_CURVES = 18
@@ -34,6 +36,7 @@ class Term:
     rows: int | None
     values: list[float]
     is_reference: bool = False
+    spread: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -44,35 +47,61 @@ class EffectTable:
 
 
 @dataclass(frozen=True)
+class Pair:
+    name: str
+    share: float
+    example: str
+
+
+@dataclass(frozen=True)
 class DrawnEffects:
     model: str
     kind: str  # Part of the message keys of the heading and the explanation.
-    is_odds: bool
+    scale: Scale
     curves: list[Curve]
     listed: list[EffectTable]
     largest: float  # The size of effect that fills a bar.
     unshown: int
+    pairs: list[Pair] | None
 
 
 def drawn_effects(summary: Summary, effects: EffectsView, t: Words) -> DrawnEffects:
-    is_odds = effects.scale == "log-odds"
+    scale = effects.scale
     curved = [each for each in effects.columns if each.kind == "curve"]
     others = [each for each in effects.columns if each.kind != "curve"]
     listed = [_table(summary, each, t) for each in others[:_MOST_LISTED]]
     sizes = (abs(value) for each in listed for term in each.terms for value in term.values)
-    kind = "additive" if effects.centred else "odds" if is_odds else "number"
-    curves = list(_curves(summary, curved[:_MOST_CURVES], t))
+    kind = "additive" if effects.centred else "odds" if scale == "log-odds" else "number"
+    curves = list(_curves(summary, curved[:_MOST_CURVES], scale, t))
     unshown = len(effects.columns) - len(curves) - len(listed)
     # Odds that hardly move must not fill a bar.
-    largest = max([math.log(2) * is_odds, *sizes]) or 1.0
-    return DrawnEffects(effects.model, kind, is_odds, curves, listed, largest, unshown)
+    largest = max([math.log(2) * (scale == "log-odds"), *sizes]) or 1.0
+    pairs = None
+    if effects.interactions is not None:
+        kind, pairs = "shapley", [_pair(summary, each, scale, t) for each in effects.interactions]
+    return DrawnEffects(effects.model, kind, scale, curves, listed, largest, unshown, pairs)
 
 
-def effect_size(value: float, is_odds: bool) -> str:
-    if is_odds:
-        odds = math.exp(min(value, _LARGEST_LOG_ODDS))
-        return f"×{odds:.2f}" if 0.1 <= odds < 10 else f"×{number(odds, 2)}"
+def effect_size(value: float, scale: Scale) -> str:
+    if scale in ("log-odds", "log-outcome"):
+        factor = math.exp(min(value, _LARGEST_LOG_ODDS))
+        return f"×{factor:.2f}" if 0.1 <= factor < 10 else f"×{number(factor, 2)}"
+    if scale == "probability":
+        return f"{value:+z.1%}".replace("-", "−")
     return f"{'+' * (value > 0)}{number(value, 3)}"
+
+
+def _pair(summary: Summary, pair: Interaction, scale: Scale, t: Words) -> Pair:
+    names, example = [clip(name) for name in pair.features], ""
+    if pair.where:
+        sides = zip(names, pair.where, strict=True)
+        first, second = (f"{name} {each.relation} {clip(each.value)}" for name, each in sides)
+        score = int(np.abs(pair.values).argmax())
+        size = effect_size(pair.values[score], scale)
+        if len(pair.values) > 1:
+            size = t("effect-for-class", effect=size, label=class_name(summary, score))
+        example = t("interaction-example", first=first, second=second, effect=size)
+    return Pair(" × ".join(names), pair.share, example)
 
 
 def _shown_scores(summary: Summary, values: list[list[float]]) -> Floats:
@@ -84,23 +113,33 @@ def _shown_scores(summary: Summary, values: list[list[float]]) -> Floats:
     return (scores - scores.mean(axis=1, keepdims=True))[:, shown]
 
 
-def _curves(summary: Summary, effects: list[EffectView], t: Words) -> Iterator[Curve]:
+def _curves(summary: Summary, effects: list[EffectView], scale: Scale, t: Words) -> Iterator[Curve]:
     lines = [curve_points(summary, effect) for effect in effects]
+    # The bands of several classes would hide each other.
+    bands = [
+        np.hstack([curve_points(summary, effect, end)[1] for end in (effect.low, effect.high)])
+        if effect.low and len(summary.classes) <= 2
+        else None
+        for effect in effects
+    ]
     # One scale for all, so that a weak column looks flat beside a strong one.
-    low = min((scores.min() for _, scores in lines), default=0.0)
-    high = max((scores.max() for _, scores in lines), default=0.0)
-    colours = [swatch.colour for swatch in swatches(summary)]
-    for effect, (x, scores) in zip(effects, lines, strict=True):
+    drawn = [scores for _, scores in lines] + [band for band in bands if band is not None]
+    low = min((scores.min() for scores in drawn), default=0.0)
+    high = max((scores.max() for scores in drawn), default=0.0)
+    colours = [swatch.colour for swatch in swatches(summary)] or [BLUE]
+    for effect, (x, scores), band in zip(effects, lines, bands, strict=True):
         note, density = "", summary.charts.densities.get(effect.feature)
         if effect.blank is not None and len(effect.blank) == 1:
-            note = t("effect-of-blank", effect=effect_size(effect.blank[0], is_odds=True))
-        plot = plots.effect_curve(x, scores, colours, (low, high), density, t)
+            note = t("effect-of-blank", effect=effect_size(effect.blank[0], scale))
+        plot = plots.effect_curve(x, scores, band, colours, scale, (low, high), density, t)
         yield Curve(clip(effect.feature), plot, note)
 
 
-def curve_points(summary: Summary, effect: EffectView) -> tuple[Floats, Floats]:
+def curve_points(
+    summary: Summary, effect: EffectView, values: list[list[float]] | None = None
+) -> tuple[Floats, Floats]:
     """x (points,) and the scores (points, classes shown), over the range of the histogram."""
-    knots, scores = np.array(effect.x), _shown_scores(summary, effect.values)
+    knots, scores = np.array(effect.x), _shown_scores(summary, values or effect.values)
     x, density = knots, summary.charts.densities.get(effect.feature)
     if density is not None and density.edges:
         x = np.unique(knots.clip(density.edges[0], density.edges[-1]))
@@ -114,10 +153,12 @@ def _table(summary: Summary, effect: EffectView, t: Words) -> EffectTable:
         label = t("each-step", step=number(effect.step))
         terms = [Term(label, None, (scores[0] * effect.step).tolist())]
     else:
-        rows = dict(zip(density.levels, density.rows, strict=True)) if density else {}
+        rows = dict(zip(density.levels, density.rows, strict=False)) if density else {}
+        ends = zip(effect.low, effect.high, strict=True)
+        spreads = [(low[0], high[0]) for low, high in ends if len(low) == 1]
         terms = [
-            Term(clip(level), rows.get(level), values, level == effect.reference)
-            for level, values in zip(effect.levels, scores.tolist(), strict=True)
+            Term(clip(level), rows.get(level), values, level == effect.reference, spread)
+            for level, values, spread in zip_longest(effect.levels, scores.tolist(), spreads)
         ]
     commonest = sorted(range(len(terms)), key=lambda at: -(terms[at].rows or 0))[:_MOST_LEVELS]
     kept = [terms[at] for at in sorted(commonest)]

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from foldwise.arrays import Floats
+from foldwise.families.base.form import Scale
 from foldwise.report.classes import BLUE, GREY, ORANGE
 from foldwise.report.cut_off import Slider
 from foldwise.report.words import Words
@@ -109,35 +110,42 @@ def cost_curve(slider: Slider, t: Words) -> Spec:
 
 
 def effect_curve(
-    x: Floats,
-    log_odds: Floats,
-    colours: Sequence[str],
-    limits: tuple[float, float],
-    density: Density | None,
-    t: Words,
-) -> Spec:
-    """`log_odds` is (points, classes). The histogram stands in a strip below `limits`."""
-    low, high = np.clip(
-        [min(limits[0], -0.7), max(limits[1], 0.7)], -_WIDEST_LOG_ODDS, _WIDEST_LOG_ODDS
-    )
+    x: Floats, scores: Floats, band: Floats | None, colours: Sequence[str], scale: Scale,
+    limits: tuple[float, float], density: Density | None, t: Words,
+) -> Spec:  # fmt: skip
+    """`scores` is (points, classes), and `band` (points, 2). The histogram lies below `limits`."""
+    is_factor = scale in ("log-odds", "log-outcome")
+    least = {"log-odds": 0.7, "log-outcome": 0.1, "probability": 0.02}.get(scale, 1e-300)
+    low, high = min(limits[0], -least), max(limits[1], least)
+    if is_factor:
+        low, high = max(low, -_WIDEST_LOG_ODDS), min(high, _WIDEST_LOG_ODDS)
+
+    def heights(values: Any) -> Any:
+        return (np.exp(values) if is_factor else np.asarray(values)).tolist()
+
     strip = (high - low) / 4
-    floor, ends = math.exp(low - strip), [float(x[0]), float(x[-1])]
+    floor, ends = low - strip, [float(x[0]), float(x[-1])]
     layers = []
     if density is not None and any(density.rows):
         ends = [density.edges[0], density.edges[-1]]
-        tops = floor * np.exp(0.9 * strip * np.array(density.rows) / max(density.rows))
-        layers.append(_bars(density.edges, tops.tolist(), floor, GREY))
-    layers.append(_layer(_points(x=ends, y=[1, 1]), "line", **_DASHED))
-    for column, colour in zip(np.exp(log_odds.clip(low, high)).T, colours, strict=True):
-        layers.append(_line(_points(x=x.tolist(), y=column.tolist()), colour))
-    odds = {
-        "scale": {"type": "log", "domain": [floor, math.exp(high)], "nice": False},
-        "axis": {"values": _odds_ticks(low, high), "labelExpr": "'×' + format(datum.value, ',~r')"},
-    }
+        tops = floor + 0.9 * strip * np.array(density.rows) / max(density.rows)
+        layers.append(_bars(density.edges, heights(tops), heights(floor), GREY))
+    layers.append(_layer(_points(x=ends, y=heights([0, 0])), "line", **_DASHED))
+    if band is not None:
+        spans = zip(x.tolist(), heights(band.clip(low, high)), strict=True)
+        area = [{"x": at, "y": bottom, "y2": top} for at, (bottom, top) in spans]
+        layers.append(_layer(area, "area", color=colours[0], opacity=0.2))
+    for column, colour in zip(heights(scores.clip(low, high).T), colours, strict=True):
+        layers.append(_line(_points(x=x.tolist(), y=column), colour))
+    upward: Spec = {"domain": heights([floor, high]), "nice": False}
+    labels: Spec = {"format": "+.3~%" if scale == "probability" else "+,.8~g"}
+    if is_factor:
+        upward["type"] = "log"
+        labels = {"values": _odds_ticks(low, high), "labelExpr": "'×' + format(datum.value, ',~r')"}
     # The bars of whole numbers end at halves, which are no values of the column.
     ticks = {"grid": False} | ({"tickMinStep": 1, "format": "d"} if _is_count(ends) else _PLAIN)
     across = {"scale": {"domain": ends, "nice": False, "zero": False}, "axis": ticks}
-    y = _axis("y", t("axis-odds"), **odds)
+    y = _axis("y", t(f"axis-{scale}"), scale=upward, axis=labels)
     return _chart(layers, _axis("x", None, **across), y, height=200)
 
 
@@ -202,6 +210,10 @@ def _is_count(ends: Sequence[float]) -> bool:
 
 def _odds_ticks(low: float, high: float) -> list[float]:
     """Round multiples of the odds, about five of them, with 1 among them."""
+    if high - low < 1.4:
+        return [
+            f for f in (0.4, 0.6, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2, 3) if low <= math.log(f) <= high
+        ]
     base = next(base for base in (2, 4, 10, 100, 1e3, 1e4) if high - low <= 6 * math.log(base))
     powers = range(math.ceil(low / math.log(base)), math.floor(high / math.log(base)) + 1)
     return [float(base) ** power for power in powers]

@@ -90,5 +90,12 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     versions: dict[str, str]
 
     @property
+    def held_columns(self) -> list[tuple[str, str]]:
+        """Each direction of --monotone, with its columns as one text."""
+        given = self.monotone.items()
+        words = sorted(set(self.monotone.values()), reverse=True)
+        return [(word, ", ".join(name for name, own in given if own == word)) for word in words]
+
+    @property
     def positive_position(self) -> int | None:
         return None if self.positive is None else self.classes.index(self.positive)

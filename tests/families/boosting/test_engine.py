@@ -43,7 +43,7 @@ def test_scores_equal_scikit_learns(loss, weighted, params):
 
 
 def monotone_tree(X, y, directions, l2, depth, low=-np.inf, high=np.inf):
-    """Each row's value, from trying every cut. Children's values stay on their side of their mean."""
+    """Each row's value, from trying every cut. Two children's mean bounds their subtrees."""
 
     def leaf(rows):
         value = np.clip(y[rows].sum() / (rows.sum() + l2), low, high)

@@ -15,7 +15,7 @@ from foldwise.export.sql.syntax import Sql, call, case, compare
 from foldwise.expression.nodes import Expression, Node, Pattern, blocks
 from foldwise.expression.scores import Layer
 from foldwise.expression.translator import Translator
-from foldwise.expression.trees import Tree
+from foldwise.expression.trees import Ensemble, Tree
 
 # Nothing from the model goes here: a line break in a name would end the comment.
 _HEADER = """\
@@ -25,6 +25,7 @@ _HEADER = """\
 _OTHER_NAMES = {"postgresql": "postgres", "mariadb": "mysql"}
 _NAME_PART = r'"[^"]+"|`[^`]+`|[^."`]+'
 _MOST_LEAVES = 20_000
+_MOST_ENSEMBLE_VALUES = 300_000  # Leaves, times the outputs of each.
 _MOST_NESTING = 12  # Near the limit of SQLite's parser. Only a tree of 8,192 leaves can need more.
 _MOST_WEIGHTS = 50_000
 _SMALLER = "Fit a smaller one, as with --param {}, or score with foldwise predict."
@@ -114,6 +115,13 @@ def _check_size(expression: Expression) -> None:
         raise InputError(
             f"A tree of {leaves:,} leaves is too large for one query. "
             + _SMALLER.format("max_leaf_nodes=1000")
+        )
+    members = [tree for block in found if isinstance(block, Ensemble) for tree in block.trees]
+    values = sum(len(estimates) for tree in members for estimates in tree.leaves.values())
+    if values > _MOST_ENSEMBLE_VALUES:
+        raise InputError(
+            f"These {len(members):,} trees have {values:,} values in their leaves, and a query may "
+            f"have {_MOST_ENSEMBLE_VALUES:,}. {_SMALLER.format('max_leaf_nodes=30')}"
         )
     layers = [sum(map(len, block.weights)) for block in found if isinstance(block, Layer)]
     if len(layers) > 1 and sum(layers) > _MOST_WEIGHTS:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 Ability: TypeAlias = Literal["contributions", "effects", "shapley", "expression", "as_tree"]
+Scale: TypeAlias = Literal["log-odds", "probability", "outcome", "log-outcome"]
 Vector: TypeAlias = list[float]
 Matrix: TypeAlias = list[list[float]]
 
@@ -35,10 +36,9 @@ class Form(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True, t
     # stored, so it is always the median. Set "median" to keep that under --pca too.
     typical_value: ClassVar[Literal["mean", "median"]] = "mean"
 
-    @property
-    def score_scale(self) -> Literal["log-odds", "probability", "log"]:
-        """What a score is, unless it is the quantity itself. "log" is a quantity's logarithm."""
-        return "log-odds"
+    def scale(self, n_outputs: int) -> Scale:
+        """What a score is."""
+        return "log-odds" if n_outputs > 1 else "outcome"
 
     @classmethod
     def can(cls, ability: Ability) -> bool:

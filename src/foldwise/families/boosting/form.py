@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.arrays import Floats
 from foldwise.expression.nodes import Node, apply
 from foldwise.expression.scores import probabilities
-from foldwise.families.base.form import require
+from foldwise.families.base.form import Scale, require
 from foldwise.families.base.scores import Affine, class_probabilities
 from foldwise.families.ensemble.form import EnsembleForm
 
@@ -22,9 +22,8 @@ class BoostingForm(EnsembleForm, frozen=True, tag="boosting"):
     def from_estimator(cls, estimator: Any, calibration: Affine | None) -> Self:
         return cls.of(estimator._ensemble_in_input_codes(), link=estimator._loss.link)
 
-    @property
-    def score_scale(self) -> Literal["log-odds", "log"]:
-        return "log" if self.link == "log" else "log-odds"
+    def scale(self, n_outputs: int) -> Scale:
+        return "log-outcome" if self.link == "log" else super().scale(n_outputs)
 
     def predict(self, inputs: Floats) -> Floats:
         scores = self.scores(inputs)

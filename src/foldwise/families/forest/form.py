@@ -1,14 +1,14 @@
 """The stored form of a random forest."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.expression.nodes import Node, apply
 from foldwise.families.base.contributions import toward_log_odds
-from foldwise.families.base.form import require
+from foldwise.families.base.form import Scale, require
 from foldwise.families.base.scores import Affine
 from foldwise.families.ensemble.form import EnsembleForm
 from foldwise.families.ensemble.trees import Ensemble, level_bits
@@ -25,9 +25,8 @@ class ForestForm(EnsembleForm, frozen=True, tag="forest"):
         ensemble = mean_of_trees(estimator._trees_in_input_codes())
         return cls.of(ensemble, has_classes=hasattr(estimator, "classes_"))
 
-    @property
-    def score_scale(self) -> Literal["probability"]:
-        return "probability"
+    def scale(self, n_outputs: int) -> Scale:
+        return "probability" if self.has_classes else "outcome"
 
     def predict(self, inputs: Floats) -> Floats:
         scores = self.scores(inputs)

@@ -8,10 +8,11 @@ import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.families.base.effects import Effect, Effects, Kind, Slope
+from foldwise.families.base.form import Scale
 from foldwise.model.deployed import DeployedModel
 from foldwise.table.schema import Feature
 
-_MOST_EFFECTS = 40
+MOST_EFFECTS = 40
 
 
 class EffectView(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -31,15 +32,33 @@ class EffectView(msgspec.Struct, frozen=True, omit_defaults=True):
     levels: list[str] = []
     reference: str | None = None  # The level that the others are compared with, if there is one.
     blank: list[float] | None = None  # Set if training rows had blanks.
+    # Where `values` are means of Shapley values: the 10th and 90th percentiles around each.
+    low: list[list[float]] = []
+    high: list[list[float]] = []
+
+
+class Condition(msgspec.Struct, frozen=True):
+    relation: Literal["=", "≤", ">"]
+    value: str
+
+
+class Interaction(msgspec.Struct, frozen=True):
+    """Two features that do something together which their own effects do not show."""
+
+    features: list[str]
+    share: float  # The standard deviation of their Shapley interaction, over that of the score.
+    where: list[Condition]  # One for each feature: the clearest example. Empty if rows are few.
+    values: list[float]  # What the pair adds to each score there, on average.
 
 
 class EffectsView(msgspec.Struct, frozen=True):
-    """Two classes have one score, the log odds of the positive one. More have a score each."""
+    """Two classes have one score, that of the positive one. More have a score each."""
 
     model: str
-    scale: Literal["log-odds", "outcome"]
+    scale: Scale
     columns: list[EffectView]  # The strongest first, and no more than 40.
     centred: bool  # Each effect is against the average row, and not against a reference level.
+    interactions: list[Interaction] | None = None  # None for a model that can have none.
 
 
 def effects_view(name: str, effects: Effects, model: DeployedModel, X: Floats) -> EffectsView:
@@ -50,8 +69,8 @@ def effects_view(name: str, effects: Effects, model: DeployedModel, X: Floats) -
         for (feature, effect), x in zip(described, effects.encoding.transform(X).T, strict=True)
         if not isinstance(effect, Slope) or effect.spread
     ]
-    strongest = sorted(views, key=lambda each: -each.strength)[:_MOST_EFFECTS]
-    scale: Literal["log-odds", "outcome"] = "log-odds" if model.rule else "outcome"
+    strongest = sorted(views, key=lambda each: -each.strength)[:MOST_EFFECTS]
+    scale: Scale = "log-odds" if model.rule else "outcome"
     return EffectsView(name, scale, strongest, centred=effects.means is None)
 
 

@@ -6,6 +6,7 @@ from foldwise.families.base.family import TUNING_ROWS
 from foldwise.model.deployed import DeployedModel
 from foldwise.study.choose.family_choice import Plan, Selection
 from foldwise.study.describe.effects import EffectsView, effects_view
+from foldwise.study.describe.shapley_effects import shapley_view
 from foldwise.study.describe.tree_view import TreeView, tree_view
 from foldwise.study.problem import Problem
 from foldwise.study.splitting import Splitter
@@ -26,7 +27,7 @@ def explanations(
             fitted.append((trial.family.name, trained.form(None), trained.encoding))
 
     X = problem.X[splitter.sample(everything, _DESCRIBED_ROWS)]
-    tree, effects = None, []
+    tree, effects = None, [shapley_view(model, X)] if model.form.can("shapley") else []
     for name, form, encoding in fitted:
         if form.can("as_tree") and tree is None:
             inputs = encoding.describe(model.schema.features)

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.families.base.family import Family
-from foldwise.families.registry import FAMILIES
+from foldwise.families.registry import FAMILIES, REFERENCES
 from foldwise.messages import Language, text
 from foldwise.metrics.registry import Metric
 from foldwise.study.choose.family_choice import Selection
@@ -48,6 +48,7 @@ class Standing(msgspec.Struct, frozen=True):
     limit: int | None = None  # For a skipped family: the most rows that it takes by default.
     error: str | None = None  # For a failed one.
     curve: ValidationCurve | None = None
+    unnamed: bool = False  # It is a reference only because --model did not name it.
 
 
 def model_title(name: str, lang: Language = "en") -> str:
@@ -78,6 +79,7 @@ def leaderboard(selection: Selection, metric: Metric, skipped: Sequence[Family])
             grid={name: list(values) for name, values in trial.tuning.grid.items()},
             sample=trial.rows if trial.rows < selection.available_rows else None,
             curve=_curve(trial.tuning),
+            unnamed=trial.family in REFERENCES and trial.family.name in selection.references,
         )
         for trial in selection.trials
     ]
