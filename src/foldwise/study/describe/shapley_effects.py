@@ -23,7 +23,7 @@ _SPREAD = 0.1, 0.9
 _PAIRED_COLUMNS = 4  # Each pair has at least one of so many strongest columns.
 _MOST_PAIRS = 5
 # Trees fit some interactions to noise. A pair is shown from this share of the score's deviation.
-_NOTABLE_SHARE = 0.12
+_NOTABLE_SHARE = 0.06
 
 
 def shapley_view(model: DeployedModel, X: Floats) -> EffectsView:
