@@ -55,7 +55,7 @@ def fitted(frame, target, model, **settings):
         return foldwise.fit(frame, target, model=model, folds=2, **settings).model
 
 
-_QUICK = {
+QUICK = {
     "tree": {"max_leaf_nodes": 12, "min_samples_leaf": 3},
     "optimal-tree": {"max_depth": 2},
     "logistic": {"alpha": 1.0},
@@ -72,7 +72,7 @@ _QUICK = {
 @cache
 def staff_model(name, target="left", **settings):
     others = [each for each in ("left", "band", "pay") if each != target]
-    return fitted(staff(), target, name, id="id", drop=others, param=_QUICK.get(name), **settings)
+    return fitted(staff(), target, name, id="id", drop=others, param=QUICK.get(name), **settings)
 
 
 def changed(model, **fields):
