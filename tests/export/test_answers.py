@@ -18,7 +18,6 @@ from tests.export.models import (
     chain_tree,
     changed,
     fitted,
-    fitted,
     mixed_tree,
     on_numbers,
     schema_of,

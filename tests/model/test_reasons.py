@@ -8,6 +8,7 @@ from foldwise.errors import InputError
 from foldwise.families.base.contributions import MOST_PROBED
 from foldwise.families.base.encoding import Encoding, Scaled
 from foldwise.families.base.scores import Affine
+from foldwise.families.forest.form import ForestForm
 from foldwise.families.linear.form import LinearForm
 from foldwise.families.network.form import NetworkForm
 from foldwise.families.tree.form import TreeForm
@@ -34,13 +35,13 @@ def explained(model, frame):
 
 
 def score_toward_prediction(model, X):
-    """A quantity, a tree's probability of the row's class, or else the log odds of that class."""
+    """A quantity, the trees' probability of the row's class, or else that class's log odds."""
     deployed = model._deployed
     outputs = deployed.outputs(X)
     if deployed.rule is None:
         return outputs[:, 0]
     is_own = np.eye(deployed.n_outputs, dtype=bool)[deployed.rule.decide(outputs)]
-    if isinstance(deployed.form, TreeForm):
+    if isinstance(deployed.form, TreeForm | ForestForm):
         return outputs[is_own]
     return np.log(outputs[is_own]) - np.log(outputs[~is_own]).reshape(len(X), -1).mean(axis=1)
 
@@ -81,6 +82,12 @@ STUMP = tree_of([(0.5, 1, 0, 0.125), (0.1, 0), (0.9, 1)])
         ("linear", "pay", {}),
         ("additive", "left", {"pca": True}),
         ("additive", "band", {}),
+        *(
+            (name, target, {})
+            for name in ("boosting", "forest")
+            for target in ("left", "band", "pay")
+        ),
+        ("boosting", "left", {"pca": True}),
     ],
 )
 def test_contributions_add_up_to_the_score(name, target, settings):

@@ -18,7 +18,7 @@ from foldwise.families.boosting.quantile_leaves import refit_leaves
 from foldwise.families.ensemble.trees import Ensemble, joined
 from foldwise.runtime.threads import map_threads, resolve_jobs
 
-_NODES_PER_BATCH = 1 << 16
+_NODES_PER_BATCH = 1 << 14
 _EFFORT_PER_CALL = 100_000_000  # Python must get control back often, to notice Ctrl-C.
 _LEAST_HESSIAN = 1e-3  # In a leaf, for rows whose mean weight is 1.
 _CELLS_PER_THREAD = 25_000

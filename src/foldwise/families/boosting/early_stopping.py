@@ -1,7 +1,7 @@
 """Follows the scores of some rows round by round, and says when they have stopped improving."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,24 +11,29 @@ from foldwise.arrays import Array, Floats, Indices
 from foldwise.errors import InputError
 from foldwise.families.ensemble.prediction import staged_scores
 from foldwise.families.ensemble.trees import Ensemble
+from foldwise.families.tree.growth.training_set import TrainingSet
 
 
-@dataclass(eq=False)
 class Watched:
-    """Rows of an encoded matrix, with the model's `scores` for them so far."""
+    """Some `rows` of a table, with the model's `scores` for them so far."""
 
-    X: Floats
-    y: Array
-    weights: Floats | None
-    scores: Floats
-    history: list[float] = field(default_factory=list)  # Higher is better.
+    def __init__(self, table: TrainingSet, rows: Indices | None, start: Floats) -> None:
+        self._table, self._rows = table, np.arange(len(table.y)) if rows is None else rows
+        self.y = table.y[self._rows]
+        self.weights = None if table.weights is None else table.weights[self._rows]
+        self.scores = np.tile(start, (len(self.y), 1))
+        self.history: list[float] = []  # Higher is better.
+
+    @cached_property
+    def X(self) -> Floats:
+        """A copy, which only a scorer needs."""
+        return self._table.X[self._rows]
 
     def follow(self, added: Ensemble, judge: Callable[["Watched", int], float]) -> None:
         """Record what `judge` makes of each new round. It also gets the round's number."""
         step = len(added.start)
-        for scores in staged_scores(
-            added, self.X, range(step, added.n_trees + 1, step), self.scores
-        ):
+        stages = range(step, added.n_trees + 1, step)
+        for scores in staged_scores(added, self._table.X, stages, self.scores, self._rows):
             self.scores = scores
             self.history.append(judge(self, len(self.history)))
 

@@ -43,13 +43,14 @@ def fit_rounds(
 
     rows = None if training.weights is None else np.flatnonzero(training.weights)
     stops = validation is not None or stops_early(model, len(training.y))
+    held = None
     if validation is not None:
         validation = validation.weighted(getattr(model, "class_weight", None))
     elif stops and model.validation_fraction is not None:
         rows = np.arange(len(training.y)) if rows is None else rows
         labels = training.y if n_classes else None
         rows, held = held_out(rows, model.validation_fraction, labels, model._seed)
-        validation = _part(training, held)
+        validation = training
 
     table = bin_table(training, rows, model.max_bins)
     if earlier is None:
@@ -58,46 +59,42 @@ def fit_rounds(
     else:
         start, gains = earlier.start, model._gains
         scores = predict_scores(earlier, training.X)[slice(None) if rows is None else rows]
+    watched = []
+    if stops and validation is None:
+        watched = [Watched(training, None, start)]
+    elif validation is not None:
+        watched = [
+            Watched(training, _sample(training, rows), start),
+            Watched(validation, held, start),
+        ]
+    del rows  # It is large, and the engine's memory comes next.
     booster = Booster(table, loss, growth, start, scores, done)
     parts = [booster.grow(0) if earlier is None else earlier]
-    model._loss, histories = loss, list[list[float]]()
-    if stops:
-        watched = [_training_sample(training, rows, validation is not None), validation]
-        histories = _grow_until_stop(model, booster, parts, [w for w in watched if w is not None])
+    model._loss = loss
+    if watched:
+        _grow_until_stop(model, booster, parts, watched)
     else:
         parts.append(booster.grow(model.max_iter - done))
     model._ensemble, model._gains = joined(parts), gains + booster.gains(len(gains))
     model.n_trees_per_iteration_, model.do_early_stopping_ = len(start), stops
-    model.train_score_, model.validation_score_ = map(np.array, [*histories, [], []][:2])
+    histories = [*(each.history for each in watched), [], []]
+    model.train_score_, model.validation_score_ = map(np.array, histories[:2])
     if model.verbose:
         leaves = np.count_nonzero(model._ensemble.first_child == 0)
         print(f"Fit {model._ensemble.n_trees:,} trees with {leaves:,} leaves in all.")
 
 
-def _part(training: TrainingSet, rows: Indices) -> TrainingSet:
-    """Unlike `take`, this keeps every class in its place."""
-    weights = None if training.weights is None else training.weights[rows]
-    return TrainingSet(
-        training.X[rows], training.n_levels, training.y[rows], training.classes, weights
-    )
-
-
-def _training_sample(training: TrainingSet, rows: Indices | None, is_cut: bool) -> TrainingSet:
-    """The rows behind `train_score_`: a sample, unless that score decides when to stop."""
-    if not is_cut:
-        return training
+def _sample(training: TrainingSet, rows: Indices | None) -> Indices:
+    """The rows behind `train_score_`, where other rows decide when to stop."""
     rows = np.arange(len(training.y)) if rows is None else rows
-    size = min(len(rows), _SCORED_TRAINING_ROWS)
-    return _part(training, np.random.default_rng(0).choice(rows, size, replace=False))
+    return np.random.default_rng(0).choice(rows, min(len(rows), _SCORED_TRAINING_ROWS), False)
 
 
 def _grow_until_stop(
-    model: Any, booster: Booster, parts: list[Ensemble], sets: Sequence[TrainingSet]
-) -> list[list[float]]:
-    """Add to `parts` while the last of the `sets` improves. Returns each set's history."""
-    so_far, judge = parts[0], _judge(model, parts)
-    step = len(so_far.start)
-    watched = [Watched(s.X, s.y, s.weights, np.tile(so_far.start, (len(s.y), 1))) for s in sets]
+    model: Any, booster: Booster, parts: list[Ensemble], watched: Sequence[Watched]
+) -> None:
+    """Add to `parts` while the last of the `watched` improves."""
+    step, judge = len(parts[0].start), _judge(model, parts)
     for each in watched:
         each.history.append(judge(each, 0))
     while True:
@@ -111,7 +108,7 @@ def _grow_until_stop(
         if model.verbose > 1:
             print(f"Round {len(history) - 1:,} of {model.max_iter:,}: score {history[-1]:.6g}")
         if not rounds:
-            return [each.history for each in watched]
+            return
         parts.append(booster.grow(rounds))
 
 

@@ -21,20 +21,27 @@ def predict_scores(ensemble: Ensemble, X: Floats) -> Floats:
 
 
 def staged_scores(
-    ensemble: Ensemble, X: Floats, stages: Sequence[int], start: Floats | None = None
-) -> Iterator[Floats]:
-    """The scores after each of these rising numbers of trees. `start` replaces the ensemble's."""
-    scores = np.empty((len(X), len(ensemble.start)))
+    ensemble: Ensemble, X: Floats, stages: Sequence[int],
+    start: Floats | None = None, rows: Indices | None = None,
+) -> Iterator[Floats]:  # fmt: skip
+    """The scores of `rows`, or of all, after each of these rising numbers of trees.
+
+    `start` replaces the ensemble's.
+    """
+    rows = np.arange(len(X)) if rows is None else rows
+    scores = np.empty((len(rows), len(ensemble.start)))
     scores[:] = ensemble.start if start is None else start
     for first, last in zip([0, *stages], stages, strict=False):
         scores = scores.copy() if first else scores
-        _add_trees(ensemble, X, first, last, scores)
+        _add_trees(ensemble, X, rows, first, last, scores)
         yield scores
 
 
-def _add_trees(ensemble: Ensemble, X: Floats, first: int, last: int, scores: Floats) -> None:
+def _add_trees(
+    ensemble: Ensemble, X: Floats, picked: Indices, first: int, last: int, scores: Floats
+) -> None:
     flat, row_step, column_step = flat_view(X)
-    tile = max(1, min(len(X), _ROWS_AT_ONCE, max(256, _CELLS_AT_ONCE // X.shape[1])))
+    tile = max(1, min(len(picked), _ROWS_AT_ONCE, max(256, _CELLS_AT_ONCE // X.shape[1])))
     size = tile * int(np.clip(_LEAVES_PER_CALL // (tile * max(last - first, 1)), 1, 16))
     trees_per_call, most_nodes = _LEAVES_PER_CALL // tile, ensemble.sizes[first:last].max(initial=1)
 
@@ -45,13 +52,13 @@ def _add_trees(ensemble: Ensemble, X: Floats, first: int, last: int, scores: Flo
             raise_if_cancelled()
             trees = slice(tree, min(tree + trees_per_call, last))
             _add_leaves(
-                flat[low * row_step :], row_step, column_step, scores[low : low + size],
+                flat, row_step, column_step, picked[low : low + size], scores[low : low + size],
                 ensemble.roots[trees], ensemble.outputs[trees], ensemble.column,
                 ensemble.first_child, ensemble.threshold, ensemble.level_set, ensemble.blank_right,
                 ensemble.value, ensemble.level_bits, values, rows, waiting,
             )  # fmt: skip
 
-    map_threads(add, range(0, len(X), size))
+    map_threads(add, range(0, len(picked), size))
 
 
 @kernel(inner=True, allocates=False)
@@ -61,9 +68,10 @@ def is_among(x: float, bits: Array) -> int:
 
 @kernel(allocates=False)
 def _add_leaves(
-    flat: Floats, row_step: int, column_step: int, scores: Floats, roots: Indices, outputs: Array,
-    column: Array, first_child: Array, threshold: Floats, level_set: Array, blank_right: Array,
-    value: Floats, level_bits: Array, values: Floats, rows: Array, waiting: Indices,
+    flat: Floats, row_step: int, column_step: int, picked: Indices, scores: Floats, roots: Indices,
+    outputs: Array, column: Array, first_child: Array, threshold: Floats, level_set: Array,
+    blank_right: Array, value: Floats, level_bits: Array, values: Floats, rows: Array,
+    waiting: Indices,
 ) -> None:  # fmt: skip
     """Send a tile of rows down each tree together: each split divides its list of rows in two.
 
@@ -72,8 +80,9 @@ def _add_leaves(
     for low in range(0, len(scores), rows.shape[1]):
         tile = scores[low : low + rows.shape[1]]
         for row in range(len(tile)):
+            first = picked[low + row] * row_step
             for at in range(len(values)):
-                values[at, row] = flat[np.uint64((low + row) * row_step + at * column_step)]
+                values[at, row] = flat[np.uint64(first + at * column_step)]
         for tree in range(len(roots)):
             for row in range(len(tile)):
                 rows[0, row] = row
