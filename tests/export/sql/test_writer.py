@@ -180,3 +180,9 @@ def test_what_a_database_cannot_hold_is_refused(dialect, names, message):
     model = changed(on_numbers(chain_tree(1), names), encoding=encoding, form=form)
     with pytest.raises(InputError, match=message):
         model.export("sql", dialect=dialect)
+
+
+def test_an_ensemble_past_the_limit_is_refused_with_its_size(monkeypatch):
+    monkeypatch.setattr("foldwise.export.sql.writer._MOST_ENSEMBLE_VALUES", 50)
+    with pytest.raises(InputError, match=r"These 6 trees have \d+ values .* may have 50\."):
+        staff_model("forest").export("sql")

@@ -76,7 +76,7 @@ def test_effects_are_on_the_positive_class(model, positive):
 
 def test_many_classes_rotated_numbers_and_a_log_link_are_drawn():
     frame = table(2)
-    classes = frame.with_columns(pl.col("y").qcut(3, labels=list("lmh")).cast(pl.String))
+    classes = frame.with_columns(y=pl.format("c{}", (pl.col("y").rank() - 1) * 3 // pl.len()))
     _, columns, summary = effects_of(classes, pca=True, param={"max_iter": 60, "components": 3})
     assert any(name.startswith("PC1") for name in columns)
     np.testing.assert_allclose(np.sum(columns["town"]["values"], axis=1), 0, atol=1e-9)

@@ -47,6 +47,8 @@ class Dialect(ABC):
     has_regex: ClassVar[bool] = True
     has_translate: ClassVar[bool] = False
     prefers_ascii: ClassVar[bool] = False  # Whether clients often misread other characters.
+    # Whether a sum of long cases is planned sooner if each of them has a column of its own.
+    prefers_flat_sums: ClassVar[bool] = False
     least: ClassVar[str] = "LEAST"
     greatest: ClassVar[str] = "GREATEST"
 
@@ -214,6 +216,7 @@ class SQLite(Dialect):
 
 class DuckDB(Dialect):
     name, title, most_columns = "duckdb", "DuckDB", 20_000
+    prefers_flat_sums = True  # Ten times sooner, for 300 boosted trees.
     has_translate = True
 
     def holds_number(self, cell: Sql) -> Sql:

@@ -55,6 +55,9 @@ class Query:
 
     def add(self, *terms: Sql) -> Sql:
         """The sum from left to right. A long one is spread over several steps."""
+        has_room = len(self._values) + len(terms) < self.dialect.most_columns // 2
+        if self.dialect.prefers_flat_sums and has_room:
+            terms = tuple(self.define("term", t) if isinstance(t, exp.Case) else t for t in terms)
         while len(terms) > _TERMS_PER_STEP:
             terms = self.define("sum", add(*terms[:_TERMS_PER_STEP])), *terms[_TERMS_PER_STEP:]
         return add(*terms)

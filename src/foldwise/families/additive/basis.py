@@ -68,7 +68,7 @@ def _capped(shares: Floats, intervals: int) -> Floats:
     return np.minimum(shares, caps[largest <= caps * (1 + 1e-9)][-1])
 
 
-def _bend_precision(ranks: Floats) -> Floats:
+def bend_precision(ranks: Floats) -> Floats:
     """P, where `bendᵀ P bend = Σ (change in bend)² / (change in rank)` from knot to knot.
 
     Measuring in ranks treats a skewed column like any other. A further term holds the bend's
@@ -154,7 +154,7 @@ class CurvePenalty:
         for part, own in zip(basis.parts, np.split(used, basis.starts[1:-1]), strict=True):
             plain = int(own.sum())
             if isinstance(part, Knots) and len(part.values) > 1:
-                precision = _bend_precision(part.ranks)
+                precision = bend_precision(part.ranks)
                 u = precision @ part.line
                 precisions.append(precision)
                 outers.append(np.outer(u, u))

@@ -3,7 +3,10 @@
 from typing import Any
 
 from foldwise.families.base.family import ANY_TASK, Family, TrainingData, fixed_grid
+from foldwise.families.base.scores import score_count
 from foldwise.families.forest.form import ForestForm
+
+_MOST_VALUES = 3_000  # In the leaves of one tree.
 
 
 def _estimator(data: TrainingData) -> Any:
@@ -11,8 +14,11 @@ def _estimator(data: TrainingData) -> Any:
 
     kind = RandomForestClassifier if data.n_classes else RandomForestRegressor
     # The limit on leaves keeps the model small enough to store, to explain and to run as SQL.
+    leaves = min(400, _MOST_VALUES // score_count(data.n_classes or 1))
     return kind(
-        max_leaf_nodes=400, categorical_features=data.nominal_positions, random_state=data.seed
+        max_leaf_nodes=max(leaves, 2),
+        categorical_features=data.nominal_positions,
+        random_state=data.seed,
     )
 
 

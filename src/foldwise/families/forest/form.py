@@ -1,18 +1,21 @@
 """The stored form of a random forest."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.expression.nodes import Node, apply
-from foldwise.families.base.contributions import toward_log_odds
+from foldwise.families.base.contributions import Contributions, toward_log_odds
+from foldwise.families.base.encoding import Encoding
 from foldwise.families.base.form import Scale, require
 from foldwise.families.base.scores import Affine
 from foldwise.families.ensemble.form import EnsembleForm
 from foldwise.families.ensemble.trees import Ensemble, level_bits
 from foldwise.families.tree.fitted.nodes import LEVELS, Tree
+from foldwise.table.schema import Schema
 
 
 class ForestForm(EnsembleForm, frozen=True, tag="forest"):
@@ -44,6 +47,13 @@ class ForestForm(EnsembleForm, frozen=True, tag="forest"):
             fits = votes.shape[1] == len(self.start) and not any(self.start) and votes.min() >= 0
             fits = fits and totals.max() < 1 + 1e-9 and (n_outputs == 2 or totals.min() > 1 - 1e-9)
             require(bool(fits), "the forest has estimates that are not probabilities")
+
+    def contributions(
+        self, schema: Schema, encoding: Encoding, X: Floats, chosen: Floats
+    ) -> Contributions:
+        found = super().contributions(schema, encoding, X, chosen)
+        # Of two classes, the first one's probability is 1 less the score.
+        return replace(found, base=found.base + chosen[:, 0]) if chosen.shape[1] == 2 else found
 
     def _toward(self, chosen: Floats) -> Floats:
         return chosen if chosen.shape[1] > 2 else toward_log_odds(chosen)
