@@ -7,7 +7,6 @@ import warnings
 
 import catboost
 import numpy as np
-import polars.selectors as cs
 from sklearn.metrics import log_loss, mean_squared_error
 
 import foldwise
@@ -22,7 +21,7 @@ def ours(X, y, new, is_quantity):
     task = "regression" if is_quantity else "classification"
     study = foldwise.fit(X, y, model="boosting", task=task, jobs=2)
     seconds, scored = time.perf_counter() - start, study.model.predict(new, force=True)
-    found = scored["prediction"] if is_quantity else scored.select(cs.starts_with("p_"))
+    found = scored["prediction"] if is_quantity else scored.filter(regex="^p_")
     return seconds, found.to_numpy()
 
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from foldwise.families.additive.estimator import (
         AdditiveLogisticRegression as AdditiveLogisticRegression,
     )
+    from foldwise.families.additive.regressor import AdditiveRegression as AdditiveRegression
     from foldwise.families.boosting.classifier import (
         HistGradientBoostingClassifier as HistGradientBoostingClassifier,
     )
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "AdditiveLogisticRegression": "families.additive.estimator",
+    "AdditiveRegression": "families.additive.regressor",
     "C45Classifier": "families.tree.c45.estimator",
     "DecisionTreeClassifier": "families.tree.cart.estimator",
     "DecisionTreeRegressor": "families.tree.cart.estimator",

@@ -82,6 +82,8 @@ class Model:
     ) -> Any:
         """The ID columns, `prediction`, `p_<label>` for each class, and `reasons` reasons per row.
 
+        An additive model of a quantity adds `prediction_low` and `prediction_high`, a 95% interval.
+
         The result is a pandas frame for a pandas frame, with its index, and otherwise a Polars
         frame. A column that has changed wholesale raises InputError unless `force` is set.
         """
@@ -224,6 +226,7 @@ def fit(
     numeric: _Names = (),
     exact: _Names = (),
     ordinal: Mapping[str, Sequence[Any]] | None = None,
+    special: Mapping[str, Any] | None = None,
     weight: str | None = None,
     group: str | None = None,
     time: str | None = None,
@@ -242,10 +245,10 @@ def fit(
     may also be a NumPy array, and `test` a pair `(X, y)`.
 
     Every other argument means what the flag of the same name means in `foldwise fit`. `ordinal`
-    maps a column to its levels, lowest first, `monotone` a column to "up" or "down", and `param` a
-    parameter to a value or a list of them. The reading options are `encoding`, `separator`,
-    `decimal`, `sheet`, `header_row`, `missing`, `date_order` and `keep_footer`. A serious finding
-    is also raised as a FoldwiseWarning.
+    maps a column to its levels, lowest first, `special` a column to its codes, `monotone` a column
+    to "up" or "down", and `param` a parameter to a value or a list of them. The reading options are
+    `encoding`, `separator`, `decimal`, `sheet`, `header_row`, `missing`, `date_order` and
+    `keep_footer`. A serious finding is also raised as a FoldwiseWarning.
 
     >>> fit("examples/german-credit.csv", "risk", model="tree", miss_cost=5)
     <foldwise.Study tree of 'risk', 1,000 rows>
@@ -272,6 +275,7 @@ def fit(
         numeric=_names(numeric),
         exact=_names(exact),
         ordinal={name: _names(levels) for name, levels in (ordinal or {}).items()},
+        special={name: _names(codes) for name, codes in (special or {}).items()},
         weight=weight,
         group=group,
         time=time,

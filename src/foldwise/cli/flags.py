@@ -73,11 +73,18 @@ def column_flags(
     ordinal: Annotated[
         list[str] | None, flag("Columns", "COLUMN=A,B,C", "Its levels, lowest first.")
     ] = None,
+    special: Annotated[
+        list[str] | None,
+        flag("Columns", "COLUMN=V,V", "Codes such as -999, which each get their own effect."),
+    ] = None,
     weight: Annotated[str | None, _column("How much each row counts.")] = None,
     group: Annotated[str | None, _column("Keep each group on one side of every split.")] = None,
     time: Annotated[str | None, _column("Validate only on later rows.")] = None,
 ) -> dict[str, Any]:
-    return locals() | {"ordinal": _assignments("--ordinal", "COLUMN=low,mid,high", ordinal)}
+    return locals() | {
+        "ordinal": _assignments("--ordinal", "COLUMN=low,mid,high", ordinal),
+        "special": _assignments("--special", "COLUMN=-999,-998", special, adds=True),
+    }
 
 
 def study_flags(
@@ -86,8 +93,8 @@ def study_flags(
         _tuning(
             "NAME,...",
             "tree, logistic, additive, linear-svm, svm, knn, perceptron and mlp by default; also "
-            "boosting, forest, optimal-tree, oblique-tree and c45. For a quantity: tree and "
-            "linear; also boosting and forest.",
+            "pairs, boosting, forest, optimal-tree, oblique-tree and c45. For a quantity: tree, "
+            "linear and additive; also pairs, boosting and forest.",
         ),
     ] = None,
     metric: Annotated[str | None, _tuning("NAME", "Rank by this, and not AUC or cost.")] = None,
@@ -116,15 +123,21 @@ def study_flags(
     return given | {"monotone": {name: ",".join(each) for name, each in words.items()}}
 
 
-def _assignments(name: str, example: str, given: list[str] | None) -> dict[str, tuple[str, ...]]:
-    """NAME=A,B,C as a list for each name. A value with a comma goes in double quotes."""
-    found = {}
+def _assignments(
+    name: str, example: str, given: list[str] | None, adds: bool = False
+) -> dict[str, tuple[str, ...]]:
+    """NAME=A,B,C as a list for each name. A value with a comma goes in double quotes.
+
+    A name that comes again replaces its list, unless the flag `adds` to it.
+    """
+    found: dict[str, tuple[str, ...]] = {}
     for assignment in given or ():
         subject, _, values = assignment.partition("=")
         if not (subject.strip() and values.strip()):
             raise InputError(f'{name} is "{assignment}". Write it as {name} {example}.')
         cells = next(csv.reader([values], skipinitialspace=True))
-        found[subject.strip()] = tuple(cell.strip() for cell in cells)
+        earlier = found.get(subject.strip(), ()) if adds else ()
+        found[subject.strip()] = (*earlier, *(cell.strip() for cell in cells))
     return found
 
 

@@ -1,19 +1,24 @@
 """A tree's rules and a model's effects, on the terminal."""
 
 import math
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.cli.screen import show, show_heading, show_rows
 from foldwise.families.base.form import Scale
+from foldwise.families.base.outline import level_label, outline
 from foldwise.study.describe.effects import EffectsView, EffectView, Interaction
+from foldwise.study.describe.pair_view import PairView
 from foldwise.study.describe.tree_view import RuleView, TreeView
+from foldwise.study.describe.unanimous import Unanimous
 from foldwise.study.summary import Summary
 
 _SHOWN_POINTS = 5
-_SHOWN_MEANS, _SHOWN_PAIRS = 8, 3
+_SHOWN_PAIRS = 5
+_LONGEST_NAME = 36
+_TOLERATED_SHARE = 0.05  # Of a curve's height. Points that add less are left out.
 _NOTABLE_SHRINKAGE = 0.05
 
 
@@ -49,16 +54,19 @@ def show_effects(summary: Summary, effects: EffectsView, most: int) -> None:
         show_heading(f'{heading} on the {subject} of "{summary.class_names[positive]}"')
     else:
         show_heading(f"{heading} on the {subject}, for the class that each column moves most")
-    rows = []
-    for effect in effects.columns[
-        : most if effects.interactions is None else min(most, _SHOWN_MEANS)
-    ]:
-        score, about = _moved_most(summary, np.array(effect.values))
-        rows.append([effect.feature, about + _effect_words(effect, score, scale)])
-    show_rows(rows)
-    if effects.interactions:
+    shown = effects.columns[:most]
+    show_rows((row for effect in shown for row in _effect_rows(summary, effect, scale)), right=[2])
+    if weaker := len(effects.columns) - len(shown):
+        show(f"  and {weaker:,} weaker column{'s' * (weaker > 1)}, in the report", "dim")
+    if effects.unused:
+        show(f"  Dropped, because they did not help: {_short(level_label(effects.unused))}", "dim")
+    pairs = [_interaction_row(summary, pair, scale) for pair in effects.interactions or ()]
+    pairs += [_pair_row(summary, pair, scale) for pair in effects.pairs]
+    if pairs:
         show_heading("Columns that act together")
-        show_rows(_pair_words(summary, pair, scale) for pair in effects.interactions[:_SHOWN_PAIRS])
+        show_rows(pairs[:_SHOWN_PAIRS])
+        if (weaker := len(pairs) - _SHOWN_PAIRS) > 0:
+            show(f"  and {weaker:,} weaker pair{'s' * (weaker > 1)}, in the report", "dim")
 
 
 def _moved_most(summary: Summary, values: Floats) -> tuple[int, str]:
@@ -66,34 +74,80 @@ def _moved_most(summary: Summary, values: Floats) -> tuple[int, str]:
     return score, f'"{summary.class_names[score]}": ' if values.shape[1] > 1 else ""
 
 
-def _pair_words(summary: Summary, pair: Interaction, scale: Scale) -> list[str]:
-    words = ""
-    if pair.where:
-        score, about = _moved_most(summary, np.array([pair.values]))
-        sides = zip(pair.features, pair.where, strict=True)
-        where = " and ".join(f"{name} {each.relation} {each.value}" for name, each in sides)
-        words = f"{about}a further {_size(pair.values[score], scale)} where {where}"
-    return [" and ".join(pair.features), words]
+def _interaction_row(summary: Summary, pair: Interaction, scale: Scale) -> list[str]:
+    if not pair.where:
+        return [" and ".join(map(_short, pair.features))]
+    score, about = _moved_most(summary, np.array([pair.values]))
+    sides = zip(pair.features, pair.where, strict=True)
+    where = " and ".join(f"{_short(name)} {e.relation} {_short(e.value)}" for name, e in sides)
+    return [f"{about}a further {_size(pair.values[score], scale)} where {where}"]
+
+
+def _pair_row(summary: Summary, pair: PairView, scale: Scale) -> list[str]:
+    down, across, _ = pair.clearest
+    values = pair.values[down][across]
+    score, about = _moved_most(summary, np.array([values]))
+    sides = zip(pair.features, (pair.bands[0][down], pair.bands[1][across]), strict=True)
+    where = " and ".join(f"{_short(name)} is {_short(band or 'blank')}" for name, band in sides)
+    return [f"{about}a further {_size(values[score], scale)} where {where}"]
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
 
 
 def _size(value: float, scale: Scale) -> str:
     if scale in ("log-odds", "log-outcome"):
-        return f"x{math.exp(min(value, 700)):.3g}"
+        factor = math.exp(min(value, 700))
+        return f"x{factor:,.0f}" if 100 <= factor < 1e9 else f"x{factor:.3g}"
     return f"{value:+z.1%}" if scale == "probability" else f"{float(f'{value:.4g}'):+,.10g}"
 
 
-def _effect_words(effect: EffectView, score: int, scale: Scale) -> str:
-    size = partial(_size, scale=scale)
-    values = [row[score] for row in effect.values]
+def _effect_rows(summary: Summary, effect: EffectView, scale: Scale) -> Iterator[list[str]]:
+    """The column's name on the first, and then a case with its effect."""
+    score, about = _moved_most(summary, np.array(effect.values))
+    values = np.array(effect.values)[:, score]
     if effect.step is not None:
-        words = f"{size(values[0] * effect.step)} for each +{effect.step:,g}"
-    elif effect.kind == "curve":
-        shown = np.unique(np.linspace(0, len(values) - 1, _SHOWN_POINTS).round().astype(int))
-        words = ", ".join(f"{size(values[at])} at {effect.x[at]:,.6g}" for at in shown)
+        cases = [(f"for each +{effect.step:,g}", _size(values[0] * effect.step, scale))]
     else:
-        pairs = [p for p in zip(effect.levels, values, strict=True) if p[0] != effect.reference]
-        strongest = sorted(pairs, key=lambda pair: -abs(pair[1]))[:_SHOWN_POINTS]
-        words = ", ".join(f"{size(value)} if {level}" for level, value in strongest)
-        words += f" and {len(pairs) - len(strongest):,} more" * (len(pairs) > len(strongest))
-        words += f" (against {effect.reference})" * (effect.reference is not None)
-    return words if effect.blank is None else f"{words}; {size(effect.blank[score])} if blank"
+        cases = (_curve_cases if effect.kind == "curve" else _level_cases)(
+            summary, effect, values, scale
+        )
+    cases += [(f"code {code}", _size(own[score], scale)) for code, own in effect.codes.items()]
+    cases += [] if effect.blank is None else [("blank", _size(effect.blank[score], scale))]
+    for at, (case, size) in enumerate(cases):
+        yield ["", case, size] if at else [_short(effect.feature), case, size, about.rstrip(": ")]
+
+
+def _every_row(summary: Summary, found: Unanimous) -> str:
+    return f'every row is "{_short(summary.class_names[found.label])}"'
+
+
+def _curve_cases(
+    summary: Summary, effect: EffectView, values: Floats, scale: Scale
+) -> list[tuple[str, str]]:
+    """The points at which the curve turns most, and the ranges that one class fills."""
+    x, cases = np.array(effect.x), []
+    for found in effect.unanimous:
+        is_outside = (x < found.low) | (x > found.high)
+        x, values = x[is_outside], values[is_outside]
+        ends = " to ".join(dict.fromkeys(f"{end:,.6g}" for end in (found.low, found.high)))
+        cases.append((found.low, ends, _every_row(summary, found)))
+    if len(x):
+        ranks, tolerance = np.arange(float(len(x))), _TOLERATED_SHARE * float(np.ptp(values))
+        kept = outline(ranks, values[:, None], _SHOWN_POINTS, tolerance)[0]
+        cases += [(x[at], f"{x[at]:,.6g}", _size(values[at], scale)) for at in kept]
+    return [(case, size) for _, case, size in sorted(cases)]
+
+
+def _level_cases(
+    summary: Summary, effect: EffectView, values: Floats, scale: Scale
+) -> list[tuple[str, str]]:
+    sizes = {at: _size(value, scale) for at, value in enumerate(values)}
+    sizes |= {int(found.low): _every_row(summary, found) for found in effect.unanimous}
+    others = [at for at in sizes if effect.levels[at] != effect.reference]
+    strongest = sorted(sorted(others, key=lambda at: -abs(values[at]))[:_SHOWN_POINTS])
+    cases = [] if effect.reference is None else [(_short(effect.reference), "reference")]
+    cases += [(_short(effect.levels[at]), sizes[at]) for at in strongest]
+    more = len(others) - len(strongest)
+    return cases + [(f"and {more:,} more", "")] * (more > 0)

@@ -62,6 +62,10 @@ def _show_answer(summary: Summary) -> None:
     widened = ", widened for cross-validation" * (protocol.kind == "cross-validation")
     show(f"{where} (95% intervals{widened}):")
     show_figures(summary, positive)
+    if (check := summary.interval) is not None:
+        show(text("report.interval", level=check.level))
+        if check.covered is not None:
+            show(text("report.interval-covered", covered=check.covered))
     if protocol.within_folds:
         show(text("report.within-folds"), "dim")
     if positive is not None and rule is not None:
@@ -98,7 +102,10 @@ def _standing_notes(row: Standing) -> list[str]:
     notes = {
         "chosen" + ("" if row.best else ": as good, and easier to read"): row.chosen,
         "tie": row.tie and not row.chosen,
-        f"for comparison only: {model_title(row.model)}": row.status == "reference",
+        f"for comparison only: {model_title(row.model)}": (
+            row.status == "reference" and not row.not_monotone
+        ),
+        "not chosen: it cannot obey --monotone": row.not_monotone,
         "name it in --model to use it": row.unnamed,
         f"tuned on {row.sample or 0:,} rows": row.sample is not None,
         f"skipped past {row.limit or 0:,} rows; name it in --model": row.status == "skipped",
@@ -110,7 +117,9 @@ def _standing_notes(row: Standing) -> list[str]:
 def _show_explanation(summary: Summary, brief: bool) -> None:
     """The chosen model's rules or effects. If it has neither, its most important columns."""
     if summary.effects and summary.effects[0].model == summary.model:
-        show_effects(summary, summary.effects[0], most=6 if brief else 40)
+        effects = summary.effects[0]
+        most = 6 if brief else 8 if effects.centred else 40
+        show_effects(summary, effects, most)
         return
     tree = summary.tree
     is_chosen = tree is not None and tree.model == summary.model

@@ -95,6 +95,37 @@ class Lookup(Block):
 
 
 @dataclass(eq=False)
+class Bands(Block):
+    """The band of its one input, by a number's `cuts` or a category's `groups`, or else `last`."""
+
+    inputs: Sequence[Node]
+    cuts: Sequence[float] | None
+    groups: Sequence[int] | None
+    last: int
+
+    def expand(self) -> list[Node]:
+        (x,) = self.inputs
+        if self.cuts is None:
+            known = ((code, band) for code, band in enumerate(self.groups or ()) if band >= 0)
+            return [case(known, self.last, of=x).named("band")]
+        below = ((x <= cut, band) for band, cut in enumerate(self.cuts))
+        return [case([(x.is_blank(), self.last), *below], self.last - 1).named("band")]
+
+
+@dataclass(eq=False)
+class Grid(Block):
+    """The value in the row of its first input and the column of its second."""
+
+    inputs: Sequence[Node]
+    values: Sequence[Sequence[float]]
+
+    def expand(self) -> list[Node]:
+        down, across = self.inputs
+        rows = (case(enumerate(row[:-1]), row[-1], of=across) for row in self.values)
+        return [case(enumerate(rows), 0.0, of=down)]
+
+
+@dataclass(eq=False)
 class Softmax(Block):
     """A probability per class from a score per class, or from the log odds of the second of two."""
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from foldwise.families.additive.family import ADDITIVE
+from foldwise.families.additive.family import ADDITIVE, PAIRS
 from foldwise.families.boosting.family import BOOSTING
 from foldwise.families.forest.family import FOREST
 from foldwise.families.linear.family import LINEAR, LINEAR_SVM, LOGISTIC, PERCEPTRON
@@ -15,7 +15,7 @@ from foldwise.families.tree.family import C45, OBLIQUE_TREE, OPTIMAL_TREE, TREE
 FAMILIES = {
     family.name: family
     for family in (
-        *(OPTIMAL_TREE, TREE, C45, OBLIQUE_TREE, LINEAR, LOGISTIC, ADDITIVE),
+        *(OPTIMAL_TREE, TREE, C45, OBLIQUE_TREE, LINEAR, LOGISTIC, ADDITIVE, PAIRS),
         *(LINEAR_SVM, PERCEPTRON, KNN, SVM, MLP, FOREST, BOOSTING),
     )
 }

@@ -11,11 +11,13 @@ from foldwise.arrays import Floats, Indices
 from foldwise.errors import InputError
 from foldwise.families.base.encoding import Encoding
 from foldwise.families.base.form import Form
+from foldwise.families.base.intervals import Interval
 from foldwise.messages import Language, section
 from foldwise.metrics.decisions import DecisionRule
 from foldwise.table.schema import Schema, Target
 
 FORMAT_VERSION = 2
+INTERVAL_NAMES = "prediction_low", "prediction_high"
 _BLOCK_ROWS = 16_384
 
 
@@ -44,6 +46,7 @@ class DeployedModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     schema: Schema
     encoding: Encoding
     form: Form
+    interval: Interval | None = None  # Around a predicted quantity.
 
     @property
     def n_outputs(self) -> int:
@@ -89,6 +92,10 @@ class DeployedModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
             raise ValueError("the decision rule does not suit the target")
         if self.rule is not None:
             self.rule.validate(self.n_outputs)
+        if self.interval is not None:
+            if self.rule is not None:
+                raise ValueError("classes cannot have an interval")
+            self.interval.validate()
 
 
 def _require_finite(values: Floats, first_row: int) -> None:

@@ -11,7 +11,7 @@ import polars as pl
 
 from foldwise.core.findings import Finding
 from foldwise.errors import InputError
-from foldwise.model.deployed import DeployedModel, id_name, prediction_columns
+from foldwise.model.deployed import INTERVAL_NAMES, DeployedModel, id_name, prediction_columns
 from foldwise.runtime.cluster import map_shared
 from foldwise.table.match.matching import Matcher
 from foldwise.table.options import ReadOptions
@@ -68,6 +68,8 @@ class Scorer:
         outputs = model.outputs(batch.X, totals.rows)
         decided = model.rule.decide(outputs) if model.rule else None
         columns = prediction_columns(model.schema.target, outputs, decided)
+        if model.interval is not None:
+            columns += map(pl.Series, INTERVAL_NAMES, model.interval.ends(outputs[:, 0]))
         if self.reasons:
             from foldwise.model.reasons import reason_columns
 

@@ -61,7 +61,8 @@ def _strongest(
 ) -> tuple[Indices, Floats, Floats]:
     """For each rank and row, a feature or -1, and the bounds that a tree found it within.
 
-    Whole columns are ranked. A date is represented by its strongest part, such as the month.
+    Whole columns are ranked. A date is represented by its strongest part, such as the month,
+    and a number with special codes by whichever of the two the row holds.
     """
     found = contributions(model, X, outputs)
     values = found.values
@@ -69,6 +70,7 @@ def _strongest(
         values = values * np.where(values.sum(axis=1, keepdims=True) < 0, -1, 1)
     sizes = np.array([len(column.features) for column in model.schema.columns])
     starts, rows = sizes.cumsum() - sizes, np.arange(len(X))
+    has_codes = np.array([bool(column.special) for column in model.schema.columns])
     strengths = np.add.reduceat(values, starts, axis=1) if sizes.max() > 1 else values.copy()
     noise = _ROUNDING * (np.abs(found.base) + np.abs(values).sum(axis=1))
     features, bounds = np.full((count, len(X)), -1), np.full((2, count, len(X)), np.inf)
@@ -78,6 +80,8 @@ def _strongest(
         for part in range(1, sizes.max()):
             other = starts[column] + np.minimum(part, sizes[column] - 1)
             feature = np.where(values[rows, other] > values[rows, feature], other, feature)
+        coded = starts[column] + has_codes[column]
+        feature = np.where(has_codes[column], coded - (X[rows, coded] == 0), feature)
         features[rank] = np.where(strengths[rows, column] > noise, feature, -1)
         strengths[rows, column] = -np.inf
         if found.bounds is not None:
@@ -90,7 +94,11 @@ def _phrase(model: DeployedModel, position: int, column: Column, feature: Featur
     x, lang, name = pl.col("x"), model.lang, feature.name
     if feature.levels is not None:
         words = [f"{name} = {level}" for level in feature.levels]
-        if column.pooled:
+        if feature.is_code:
+            words = [
+                text("export.is-code", lang, column=column.name, code=c) for c in feature.levels
+            ]
+        elif column.pooled:
             words[-1] = text("export.rare", lang, column=name)
         phrase = pl.lit(pl.Series(words)).gather(x.cast(pl.Int64))
     else:

@@ -95,6 +95,9 @@ def _number_result(summary: Summary, t: Words) -> str:
     sentences = [] if error is None else [t("result-number", error=t.amount("mae", error))]
     if explained is not None:
         sentences.append(t("explains" if explained > 0 else "explains-none", share=explained))
+    if (check := summary.interval) is not None:
+        sentences.append(t("interval", level=check.level))
+        sentences += [] if check.covered is None else [t("interval-covered", covered=check.covered)]
     return t.paragraph(sentences)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import numpy as np
@@ -13,6 +13,8 @@ from foldwise.report import plots
 from foldwise.report.classes import BLUE, class_name, swatches
 from foldwise.report.words import Words, clip, number
 from foldwise.study.describe.effects import EffectsView, EffectView, Interaction
+from foldwise.study.describe.pair_view import PairView
+from foldwise.study.describe.unanimous import Unanimous
 from foldwise.study.summary import Summary
 
 _MOST_CURVES = 18
@@ -37,6 +39,7 @@ class Term:
     values: list[float]
     is_reference: bool = False
     spread: tuple[float, float] | None = None
+    words: str = ""  # They take the place of the figures.
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,16 @@ class Pair:
 
 
 @dataclass(frozen=True)
+class HeatMap:
+    down: str
+    across: str
+    about: str  # The class, if each has a score.
+    columns: list[str]
+    rows: list[tuple[str, list[float | None]]]  # None for a cell without training rows.
+    largest: float  # The size of effect that gets the full colour.
+
+
+@dataclass(frozen=True)
 class DrawnEffects:
     model: str
     kind: str  # Part of the message keys of the heading and the explanation.
@@ -63,6 +76,9 @@ class DrawnEffects:
     largest: float  # The size of effect that fills a bar.
     unshown: int
     pairs: list[Pair] | None
+    heat_maps: list[HeatMap]
+    has_bands: bool
+    unused: str
 
 
 def drawn_effects(summary: Summary, effects: EffectsView, t: Words) -> DrawnEffects:
@@ -70,8 +86,10 @@ def drawn_effects(summary: Summary, effects: EffectsView, t: Words) -> DrawnEffe
     curved = [each for each in effects.columns if each.kind == "curve"]
     others = [each for each in effects.columns if each.kind != "curve"]
     listed = [_table(summary, each, t) for each in others[:_MOST_LISTED]]
-    sizes = (abs(value) for each in listed for term in each.terms for value in term.values)
-    kind = "additive" if effects.centred else "odds" if scale == "log-odds" else "number"
+    terms = (term for each in listed for term in each.terms if not term.words)
+    sizes = (abs(value) for term in terms for value in term.values)
+    kinds = ("additive", "additive-number") if effects.centred else ("odds", "number")
+    kind = kinds[scale != "log-odds"]
     curves = list(_curves(summary, curved[:_MOST_CURVES], scale, t))
     unshown = len(effects.columns) - len(curves) - len(listed)
     # Odds that hardly move must not fill a bar.
@@ -79,7 +97,13 @@ def drawn_effects(summary: Summary, effects: EffectsView, t: Words) -> DrawnEffe
     pairs = None
     if effects.interactions is not None:
         kind, pairs = "shapley", [_pair(summary, each, scale, t) for each in effects.interactions]
-    return DrawnEffects(effects.model, kind, scale, curves, listed, largest, unshown, pairs)
+    banded = pairs is None and len(summary.classes) <= 2 and any(e.low for e in effects.columns)
+    return DrawnEffects(
+        *(effects.model, kind, scale, curves, listed, largest, unshown, pairs),
+        heat_maps=[_heat_map(summary, each, scale, t) for each in effects.pairs],
+        has_bands=banded,
+        unused=clip(", ".join(effects.unused)),
+    )
 
 
 def effect_size(value: float, scale: Scale) -> str:
@@ -104,6 +128,21 @@ def _pair(summary: Summary, pair: Interaction, scale: Scale, t: Words) -> Pair:
     return Pair(" × ".join(names), pair.share, example)
 
 
+def _heat_map(summary: Summary, pair: PairView, scale: Scale, t: Words) -> HeatMap:
+    score, has_rows = pair.clearest[2], np.array(pair.rows) > 0
+    values = np.array(pair.values)[..., score]
+    down, across = ([t("blank") if b is None else clip(b) for b in own] for own in pair.bands)
+    about = t("pair-for-class", label=class_name(summary, score)) * (len(summary.classes) > 2)
+    rows = list(zip(down, np.ma.array(values, mask=~has_rows).tolist(), strict=True))
+    least = math.log(2) * (scale == "log-odds")
+    largest = float(np.abs(values[has_rows]).max(initial=least)) or 1.0
+    return HeatMap(clip(pair.features[0]), clip(pair.features[1]), about, across, rows, largest)
+
+
+def _every_row(summary: Summary, found: Unanimous, t: Words) -> str:
+    return t("every-row", label=class_name(summary, found.label))
+
+
 def _shown_scores(summary: Summary, values: list[list[float]]) -> Floats:
     """(points, classes shown). Only differences between classes count, so they are centred."""
     if len(summary.classes) <= 2:
@@ -114,25 +153,43 @@ def _shown_scores(summary: Summary, values: list[list[float]]) -> Floats:
 
 
 def _curves(summary: Summary, effects: list[EffectView], scale: Scale, t: Words) -> Iterator[Curve]:
-    lines = [curve_points(summary, effect) for effect in effects]
-    # The bands of several classes would hide each other.
-    bands = [
-        np.hstack([curve_points(summary, effect, end)[1] for end in (effect.low, effect.high)])
-        if effect.low and len(summary.classes) <= 2
-        else None
-        for effect in effects
-    ]
+    drawings = [_drawing(summary, effect) for effect in effects]
     # One scale for all, so that a weak column looks flat beside a strong one.
-    drawn = [scores for _, scores in lines] + [band for band in bands if band is not None]
-    low = min((scores.min() for scores in drawn), default=0.0)
-    high = max((scores.max() for scores in drawn), default=0.0)
+    lines = [each.scores[each.is_drawn] for each in drawings]
+    low = min((scores.min(initial=0) for scores in lines), default=0.0)
+    high = max((scores.max(initial=0) for scores in lines), default=0.0)
+    # A band may leave the picture where rows are few, rather than flatten every curve.
+    bands = [each.band[each.is_drawn] for each in drawings if each.band is not None]
+    reach = (high - low) / 4
+    low = max(min([low, *(band.min(initial=0) for band in bands)]), low - reach)
+    high = min(max([high, *(band.max(initial=0) for band in bands)]), high + reach)
     colours = [swatch.colour for swatch in swatches(summary)] or [BLUE]
-    for effect, (x, scores), band in zip(effects, lines, bands, strict=True):
-        note, density = "", summary.charts.densities.get(effect.feature)
-        if effect.blank is not None and len(effect.blank) == 1:
-            note = t("effect-of-blank", effect=effect_size(effect.blank[0], scale))
-        plot = plots.effect_curve(x, scores, band, colours, scale, (low, high), density, t)
-        yield Curve(clip(effect.feature), plot, note)
+    for effect, drawing in zip(effects, drawings, strict=True):
+        density = summary.charts.densities.get(effect.feature)
+        plot = plots.effect_curve(drawing, colours, scale, (low, high), density, t)
+        yield Curve(clip(effect.feature), plot, t.paragraph(_notes(summary, effect, scale, t)))
+
+
+def _drawing(summary: Summary, effect: EffectView) -> plots.Drawing:
+    (x, scores), band = curve_points(summary, effect), None
+    if effect.low and len(summary.classes) <= 2:  # The bands of several would hide each other.
+        band = np.hstack([curve_points(summary, effect, e)[1] for e in (effect.low, effect.high)])
+    filled = [(e.low, e.high, e.label == summary.positive_position) for e in effect.unanimous]
+    return plots.Drawing(x, scores, band, filled)
+
+
+def _notes(summary: Summary, effect: EffectView, scale: Scale, t: Words) -> list[str]:
+    notes = []
+    for found in effect.unanimous:
+        low, high, label = number(found.low), number(found.high), class_name(summary, found.label)
+        entry = "every-row-at" if found.low == found.high else "every-row-between"
+        notes.append(t(entry, low=low, high=high, label=label, rows=found.rows))
+    if len(summary.classes) <= 2:
+        for code, (value,) in effect.codes.items():
+            notes.append(t("effect-of-code", code=code, effect=effect_size(value, scale)))
+        if effect.blank is not None:
+            notes.append(t("effect-of-blank", effect=effect_size(effect.blank[0], scale)))
+    return notes
 
 
 def curve_points(
@@ -160,9 +217,16 @@ def _table(summary: Summary, effect: EffectView, t: Words) -> EffectTable:
             Term(clip(level), rows.get(level), values, level == effect.reference, spread)
             for level, values, spread in zip_longest(effect.levels, scores.tolist(), spreads)
         ]
+        for found in effect.unanimous:
+            at, words = int(found.low), _every_row(summary, found, t)
+            terms[at] = replace(terms[at], words=words)
     commonest = sorted(range(len(terms)), key=lambda at: -(terms[at].rows or 0))[:_MOST_LEVELS]
     kept = [terms[at] for at in sorted(commonest)]
+    for code, own in effect.codes.items():
+        kept.append(Term(t("code", code=code), None, _shown_scores(summary, [own])[0].tolist()))
     if effect.blank is not None:
         values = _shown_scores(summary, [effect.blank])[0].tolist()
-        kept.append(Term(t("blank"), density.blank if density else None, values))
+        kept.append(
+            Term(t("blank"), density.blank if density and not effect.codes else None, values)
+        )
     return EffectTable(clip(effect.feature), kept, len(terms) - len(commonest))

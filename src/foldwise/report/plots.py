@@ -7,12 +7,13 @@ dictionaries, because importing Altair takes longer than writing the page.
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Indices, Mask
 from foldwise.families.base.form import Scale
 from foldwise.report.classes import BLUE, GREY, ORANGE
 from foldwise.report.cut_off import Slider
@@ -109,11 +110,31 @@ def cost_curve(slider: Slider, t: Words) -> Spec:
     }
 
 
+@dataclass(frozen=True)
+class Drawing:
+    """A column's curve. Where one class fills a range, a shade takes its place."""
+
+    x: Floats
+    scores: Floats  # (points, classes)
+    band: Floats | None  # (points, 2)
+    filled: Sequence[tuple[float, float, bool]]  # The ends, and whether the class is the positive.
+
+    @property
+    def is_drawn(self) -> Mask:
+        is_outside = [(self.x < low) | (self.x > high) for low, high, _ in self.filled]
+        return np.array([np.ones(len(self.x), bool), *is_outside]).all(axis=0)
+
+    def stretches(self) -> list[Indices]:
+        points = np.flatnonzero(self.is_drawn)
+        gaps = np.searchsorted([low for low, _, _ in self.filled], self.x[points])
+        return [points[gaps == gap] for gap in np.unique(gaps)]
+
+
 def effect_curve(
-    x: Floats, scores: Floats, band: Floats | None, colours: Sequence[str], scale: Scale,
-    limits: tuple[float, float], density: Density | None, t: Words,
+    curve: Drawing, colours: Sequence[str], scale: Scale, limits: tuple[float, float],
+    density: Density | None, t: Words,
 ) -> Spec:  # fmt: skip
-    """`scores` is (points, classes), and `band` (points, 2). The histogram lies below `limits`."""
+    """The histogram lies below `limits`."""
     is_factor = scale in ("log-odds", "log-outcome")
     least = {"log-odds": 0.7, "log-outcome": 0.1, "probability": 0.02}.get(scale, 1e-300)
     low, high = min(limits[0], -least), max(limits[1], least)
@@ -123,7 +144,7 @@ def effect_curve(
     def heights(values: Any) -> Any:
         return (np.exp(values) if is_factor else np.asarray(values)).tolist()
 
-    strip = (high - low) / 4
+    x, strip = curve.x, (high - low) / 4
     floor, ends = low - strip, [float(x[0]), float(x[-1])]
     layers = []
     if density is not None and any(density.rows):
@@ -131,12 +152,23 @@ def effect_curve(
         tops = floor + 0.9 * strip * np.array(density.rows) / max(density.rows)
         layers.append(_bars(density.edges, heights(tops), heights(floor), GREY))
     layers.append(_layer(_points(x=ends, y=heights([0, 0])), "line", **_DASHED))
-    if band is not None:
-        spans = zip(x.tolist(), heights(band.clip(low, high)), strict=True)
-        area = [{"x": at, "y": bottom, "y2": top} for at, (bottom, top) in spans]
-        layers.append(_layer(area, "area", color=colours[0], opacity=0.2))
-    for column, colour in zip(heights(scores.clip(low, high).T), colours, strict=True):
-        layers.append(_line(_points(x=x.tolist(), y=column), colour))
+    margin = 0.5 if _is_count(ends) else ends[1] / 200 - ends[0] / 200
+    for first, last, is_positive in curve.filled:
+        left, right = np.clip([first - margin, last + margin], ends[0], ends[1]).tolist()
+        shade = [{"x": left, "x2": right, "y": heights(low), "y2": heights(high)}]
+        layers.append(_layer(shade, "rect", color=ORANGE if is_positive else BLUE, opacity=0.25))
+    for own in curve.stretches():
+        if curve.band is not None:
+            spans = zip(x[own].tolist(), heights(curve.band[own].clip(low, high)), strict=True)
+            area = [{"x": at, "y": bottom, "y2": top} for at, (bottom, top) in spans]
+            layers.append(_layer(area, "area", color=colours[0], opacity=0.2))
+        lines = heights(curve.scores[own].clip(low, high).T)
+        for column, colour in zip(lines, colours, strict=True):
+            points = _points(x=x[own].tolist(), y=column)
+            is_lone = len(own) == 1
+            layers.append(
+                _layer(points, "circle", color=colour) if is_lone else _line(points, colour)
+            )
     upward: Spec = {"domain": heights([floor, high]), "nice": False}
     labels: Spec = {"format": "+.3~%" if scale == "probability" else "+,.8~g"}
     if is_factor:

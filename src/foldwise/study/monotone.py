@@ -46,7 +46,7 @@ def read_directions(
         if found.setdefault(name, direction) != direction:
             raise InputError(f'--monotone has both up and down for "{name}". Give one of them.')
     sign = -1 if positive == 0 else 1
-    return tuple(sign * found.get(feature.column, 0) for feature in schema.features)
+    return tuple(0 if f.is_code else sign * found.get(f.column, 0) for f in schema.features)
 
 
 def direction_words(problem: Problem, schema: Schema) -> dict[str, str]:

@@ -19,6 +19,7 @@ from foldwise.search.third_party import watch_convergence
 from foldwise.study.assess.data_checks import data_findings
 from foldwise.study.assess.figures import Figure, confusion, figures
 from foldwise.study.assess.importance import importance_metric, permutation_importance
+from foldwise.study.assess.interval import interval_check, prediction_interval
 from foldwise.study.assess.model_checks import model_findings
 from foldwise.study.assess.out_of_fold import training_scores
 from foldwise.study.assess.protocol import Assessment, assess
@@ -61,7 +62,7 @@ def _study(tables: Tables, settings: Settings) -> Outcome:
     assessment = assess(problem, splitter, plan, tables.test)
     selection, target = assessment.selection, schema.target
     test = figures(assessment.scored, settings.seed, assessment.level, assessment.compared)
-    standings = leaderboard(selection, problem.goal.metric, skipped)
+    standings = leaderboard(selection, problem, skipped)
 
     trained = assessment.shipped.trained
     model = _deployed(trained, tables, assessment, test, standings, settings.lang)
@@ -89,6 +90,7 @@ def _study(tables: Tables, settings: Settings) -> Outcome:
         metric=model.metric,
         protocol=_protocol(tables, assessment),
         test=test,
+        interval=interval_check(model.interval, assessment),
         confusion=confusion(assessment.scored),
         leaderboard=standings,
         findings=sorted(findings, key=lambda each: _SEVERITIES.index(each.severity)),
@@ -142,6 +144,7 @@ def _deployed(
         schema=tables.schema,
         encoding=trained.encoding,
         form=form,
+        interval=prediction_interval(tables.problem, selection),
     )
     model.validate()
     return model

@@ -9,6 +9,7 @@ from foldwise.messages import Language
 from foldwise.metrics.decisions import DecisionRule
 from foldwise.study.assess.figures import Figure
 from foldwise.study.assess.importance import Importance
+from foldwise.study.assess.interval import IntervalCheck
 from foldwise.study.assess.protocol import Kind
 from foldwise.study.describe.charts import Charts
 from foldwise.study.describe.effects import EffectsView
@@ -73,6 +74,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     metric: str  # What the families were ranked by.
     protocol: Protocol
     test: dict[str, Figure]
+    interval: IntervalCheck | None = None  # If `predict` gives a quantity with an interval.
     confusion: list[list[int]] | None  # Of the tested rows: [actual][predicted].
     leaderboard: list[Standing]
     findings: list[Finding]  # The most serious first.

@@ -95,6 +95,7 @@ def pose(dataset: Dataset, schema: Schema, goal: Goal, seed: int) -> Problem:
         dataset.groups,
         goal,
         tuple(_new_level(column) for column in schema.columns for _ in column.features),
+        lowest=float(dataset.y.min()),
     )
 
 

@@ -70,6 +70,7 @@ class Roles:
     time: str | None = None
     numeric: tuple[str, ...] = ()  # Read it as numbers although it looks like codes or dates.
     exact: tuple[str, ...] = ()  # Levels that differ in letter case are different levels.
+    special: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Numbers that are codes.
 
     def __post_init__(self) -> None:
         _check_choice("--task", self.task, ("classification", "regression"))
@@ -119,6 +120,7 @@ class Roles:
             time=one("--time", self.time),
             numeric=each("--numeric", self.numeric),
             exact=each("--exact", self.exact),
+            special={find("--special", name): codes for name, codes in self.special.items()},
         )
 
 
@@ -126,7 +128,7 @@ _COMPATIBLE = (
     {"--target", "--categorical", "--ordinal", "--exact"},
     {"--target", "--numeric"},
     {"--keep", "--categorical", "--ordinal", "--exact", "--group", "--time"},
-    {"--keep", "--numeric", "--group", "--time"},
+    {"--keep", "--numeric", "--special", "--group", "--time"},
     {"--id", "--group", "--time", "--weight", "--exact"},
     {"--drop", "--group", "--time", "--weight"},
 )

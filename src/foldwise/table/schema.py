@@ -59,6 +59,17 @@ class Level(Struct, frozen=True):
     count: int
 
 
+class Code(Struct, frozen=True):
+    """A number that stands for a state, such as -999, and its count in training."""
+
+    value: float
+    count: int
+
+    @property
+    def name(self) -> str:
+        return repr(self.value).removesuffix(".0")
+
+
 class Column(Struct, frozen=True, omit_defaults=True):
     """A column that the model uses. Each kind fills only its own fields."""
 
@@ -81,6 +92,7 @@ class Column(Struct, frozen=True, omit_defaults=True):
 
     # New fields go last, because a pickle holds them by position.
     pools_new: bool = False  # A new level joins the `pooled` ones. Otherwise it counts as a blank.
+    special: tuple[Code, ...] = ()  # Of a number. They are in neither `missing` nor `profile`.
 
     @property
     def is_flag(self) -> bool:
@@ -112,6 +124,9 @@ class Column(Struct, frozen=True, omit_defaults=True):
                 )
                 for part in self.parts
             )
+        if codes := tuple(code.name for code in self.special):
+            which = Feature(f"{self.name} (code)", self.name, ("none", *codes), is_code=True)
+            return Feature(self.name, self.name, codes=codes), which
         levels = self.level_names if self.kind == "category" else None
         return (Feature(self.name, self.name, levels, self.ordered),)
 
@@ -124,6 +139,8 @@ class Feature(Struct, frozen=True):
     levels: tuple[str, ...] | None = None
     ordered: bool = False
     date_part: DatePart | None = None
+    codes: tuple[str, ...] = ()  # A number is blank at these special codes.
+    is_code: bool = False  # It follows such a number, and holds the row's code, or else level 0.
 
 
 class Target(Struct, frozen=True):
@@ -182,6 +199,12 @@ class Schema(Struct, frozen=True):
 
 
 def _is_complete(column: Column) -> bool:
+    if column.special and not (
+        column.kind == "number"
+        and _distinct(code.value for code in column.special)
+        and all(math.isfinite(code.value) and 0 <= code.count < 2**53 for code in column.special)
+    ):
+        return False
     if column.kind == "date":
         return column.date is not None and bool(column.parts) and _has_real_zone(column.date)
     if column.kind == "category":

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from foldwise.errors import InputError
 from foldwise.families.base.effects import Effects, Kind, Slope
 from foldwise.families.base.encoding import Encoding
+from foldwise.families.base.pairs import PairEffect
 from foldwise.families.tree.fitted.conditions import Condition, LevelSet, SumRange
 from foldwise.families.tree.fitted.nodes import Tree
 from foldwise.families.tree.fitted.rules import describe, leaf_rules
@@ -34,11 +35,12 @@ class Component(msgspec.Struct, frozen=True):
     blank: dict[str, float]
 
 
-class Item(msgspec.Struct, frozen=True):
+class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     """`points` has a row for each of `at`, and in it a number per score.
 
     A "slope" has one row, the points for each unit. A "curve" is straight between its numbers and
-    flat beyond them. `blank` replaces the points of a blank cell or of a new level.
+    flat beyond them. `blank` replaces the points of a blank cell or of a new level, and
+    `code_points` those of a cell that holds one of the special `codes`.
     """
 
     column: str
@@ -46,13 +48,34 @@ class Item(msgspec.Struct, frozen=True):
     at: list[float] | list[str]
     points: list[list[float]]
     blank: list[float]
+    codes: list[float] = []
+    code_points: list[list[float]] = []
 
 
-class Scorecard(msgspec.Struct, frozen=True):
+class Bands(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A number's bands end at its `cuts`, which they include. A last band is for blanks."""
+
+    cuts: list[float] | None = None
+    levels: list[list[str]] | None = None
+
+
+class PairItem(msgspec.Struct, frozen=True):
+    """`points[i][j]` has a number per score, for band i of one column and band j of the other."""
+
+    columns: list[str]
+    bands: list[Bands]
+    points: list[list[list[float]]]
+
+
+class Scorecard(msgspec.Struct, frozen=True, omit_defaults=True):
     """Two classes have one score, the log odds of the positive one. More have a score each."""
 
     start: list[float]
     items: list[Item]
+    pairs: list[PairItem] = []
+    centred: bool = False  # Each item averages 0 over the training rows.
+    link: Literal["log"] | None = None  # With "log", the prediction is exp(total).
+    unused: list[str] = []  # The columns that were dropped.
 
 
 class RulesDocument(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -63,6 +86,7 @@ class RulesDocument(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
     threshold: float | None
     costs: Sequence[Sequence[float]] | None
     new_levels: dict[str, str] = {}  # The level that a new one counts as, where it is no blank.
+    special: dict[str, list[float]] = {}  # Each column's special codes.
     components: list[Component] = []
     rules: list[LeafRule] = []
     scorecard: Scorecard | None = None
@@ -84,6 +108,7 @@ def rules_document(model: DeployedModel) -> RulesDocument:
         threshold=rule.threshold,
         costs=rule.costs,
         new_levels={c.name: c.level_names[-1] for c in model.schema.columns if c.pools_new},
+        special={c.name: [e.value for e in c.special] for c in model.schema.columns if c.special},
         components=_components(model.schema.features, (effects or model).encoding),
         rules=[] if effects else _rules(model, form.as_tree()),
         scorecard=_scorecard(model, effects) if effects else None,
@@ -106,22 +131,47 @@ def _components(features: Sequence[Feature], encoding: Encoding) -> list[Compone
 
 def _scorecard(model: DeployedModel, effects: Effects) -> Scorecard:
     """The effects as points to add up, in the table's own units."""
-    start, items = effects.start, []
-    for feature, effect in effects.described(model.schema.features):
+    features, centred, items = model.schema.features, effects.means is None, []
+    start, columns = effects.by_column(features)
+    for feature, effect in columns.values():
+        if centred and effect.is_zero:
+            continue
         at: list[float] | list[str]
         kind, values, blank = effect.kind(feature), effect.values, effect.missing
+        codes = np.zeros((0, len(start))) if effect.codes is None else effect.codes
         if isinstance(effect, Slope):
             # Points are counted from 0, and not from the line's origin.
             at_origin = effect.values[0] * effect.origin
-            at, start, blank = [1.0], start - at_origin, blank + at_origin
+            at, start, blank, codes = [1.0], start - at_origin, blank + at_origin, codes + at_origin
         elif kind == "curve" and effect.knots is not None:
             at = effect.knots.tolist()
         else:
             at = list(feature.levels or map(str, range(len(values))))
             values = effect.at(np.arange(len(at), dtype=float))
-        signed = ((model.sign * each + 0.0).tolist() for each in (values, blank))
-        items.append(Item(feature.name, kind, at, *signed))
-    return Scorecard((model.sign * start).tolist(), items)
+        points, missing, coded = ((model.sign * e + 0.0).tolist() for e in (values, blank, codes))
+        special = list(map(float, feature.codes))
+        items.append(Item(feature.name, kind, at, points, missing, special, coded))
+    inputs = effects.encoding.describe(features)
+    return Scorecard(
+        (model.sign * start).tolist(),
+        items,
+        [_pair_item(pair, inputs, model.sign) for pair in effects.pairs],
+        centred,
+        "log" if model.form.scale(model.n_outputs) == "log-outcome" else None,
+        effects.unused(features),
+    )
+
+
+def _pair_item(pair: PairEffect, inputs: Sequence[Feature], sign: int) -> PairItem:
+    bands = []
+    for side in pair.sides:
+        if (levels := inputs[side.column].levels) is None:
+            bands.append(Bands(np.array(side.cuts).tolist()))
+        else:
+            members = side.members(len(levels))
+            bands.append(Bands(levels=[[levels[at] for at in own] for own in members]))
+    names = [inputs[column].name for column in pair.columns]
+    return PairItem(names, bands, (sign * pair.values + 0.0).tolist())
 
 
 def _rules(model: DeployedModel, tree: Tree) -> list[LeafRule]:

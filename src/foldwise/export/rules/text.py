@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 import msgspec
-from rich.cells import cell_len
 
 from foldwise.core.terminal import terminal_text
 from foldwise.errors import InputError
-from foldwise.export.rules.document import Component, LeafRule, Scorecard, rules_document
+from foldwise.export.rules.document import Component, LeafRule, rules_document
+from foldwise.export.rules.scorecard import scorecard_lines
 from foldwise.families.tree.fitted.graph import dot_source, node_colors
 from foldwise.families.tree.fitted.routing import shares_rows
 from foldwise.families.tree.fitted.rules import number_text
@@ -25,8 +25,13 @@ def model_rules(model: DeployedModel, json: bool = False) -> str:
     lines += _decision(model)
     for column, pool in document.new_levels.items():
         lines.append(text("export.new-is-rare", lang, column=column, pool=pool))
+    card = document.scorecard
+    if card is None or card.pairs or document.components:  # These may name a column's codes.
+        for number, code in (each.features for each in model.schema.columns if each.special):
+            names = {"column": number.name, "feature": code.name, "codes": ", ".join(number.codes)}
+            lines.append(text("export.special", lang, **names))
     if document.scorecard:
-        lines += _scorecard_lines(model, document.scorecard)
+        lines += scorecard_lines(model, document.scorecard)
     else:
         is_shared = shares_rows(model.form.as_tree())
         lines.append(text("export.shared-way" if is_shared else "export.default-way", lang))
@@ -86,37 +91,6 @@ def _rule_lines(model: DeployedModel, number: int, rule: LeafRule) -> Iterator[s
         label = target.levels[target.labels.index(rule.prediction)].name
         shares = ", ".join(_probabilities(model, rule.probabilities))
         yield f"  THEN {target.name} = {label} ({shares})"
-
-
-def _scorecard_lines(model: DeployedModel, card: Scorecard) -> Iterator[str]:
-    lang, names = model.lang, [level.name for level in model.schema.target.levels]
-    if model.positive is not None:
-        yield text("export.log-odds", lang, label=names[model.positive])
-    else:
-        yield text("export.softmax" if names else "export.outcome", lang)
-    if any(item.kind == "curve" for item in card.items):
-        yield text("export.curves", lang)
-    yield ""
-    table = [["", *(names if len(names) > 2 else [text("export.points", lang)])]]
-    table.append([text("export.start", lang), *_points(card.start)])
-    pooling = {column.name for column in model.schema.columns if column.pools_new}
-    for item in card.items:
-        cases = [at if isinstance(at, str) else number_text(at) for at in item.at]
-        cases = [text("export.per-unit", lang)] if item.kind == "slope" else cases
-        may_be_new = item.kind == "levels" and item.column not in pooling
-        cases.append(text("export.if-unseen" if may_be_new else "export.if-blank", lang))
-        table.append([item.column, *[""] * len(card.start)])
-        pairs = zip(cases, [*item.points, item.blank], strict=True)
-        table += [[f"  {case}", *_points(points)] for case, points in pairs]
-    table = [list(map(terminal_text, row)) for row in table]
-    widths = [max(map(cell_len, cells)) for cells in zip(*table, strict=True)]
-    for row in table:
-        padded = (cell + " " * (w - cell_len(cell)) for cell, w in zip(row, widths, strict=True))
-        yield "   ".join(padded).rstrip()
-
-
-def _points(points: Sequence[float]) -> list[str]:
-    return [f"{each:+.8g}" for each in points]
 
 
 def _formula(component: Component) -> str:

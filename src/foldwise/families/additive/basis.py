@@ -25,11 +25,12 @@ class Knots:
     line: Floats  # (m,), the values in standard deviations from the mean.
 
 
-def place_knots(x: Floats, weights: Floats | None, most: int) -> Knots:
+def place_knots(x: Floats, weights: Floats | None, most: int, tails: bool = False) -> Knots:
     """Knots at quantiles of the values that are not blank, or at all of them if they are few.
 
     A spike, such as many zeros, would swallow most quantiles. So no value counts for more than
     one interval's share, and a spike's neighbours become knots too, which lets the curve jump.
+    With `tails`, each outer interval gets two more: most of a skewed column's range lies there.
     Every weight is above zero.
     """
     known = ~np.isnan(x)
@@ -47,6 +48,9 @@ def place_knots(x: Floats, weights: Floats | None, most: int) -> Knots:
     else:
         capped = _capped(shares, most - 1)
         quantiles = np.linspace(0, 1, most)
+        if tails and most > 2:
+            outer = quantiles[1] / np.array([3, 9])
+            quantiles = np.sort([*quantiles, *outer, *(1 - outer)])
         # The nudge keeps rounding from deciding a quantile that falls exactly between two values.
         chosen = np.searchsorted(np.cumsum(capped), quantiles * capped.sum() * (1 - 1e-9))
         spikes = np.flatnonzero(shares > max(2 / most, 0.1) * (1 + 1e-9))

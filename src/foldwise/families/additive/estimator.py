@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from foldwise.arrays import Array, Floats
-from foldwise.core.columns import encode_columns, learn_columns
-from foldwise.core.search_protocol import Axis
-from foldwise.core.validation import check_number
-from foldwise.errors import InputError, suggestion
+from foldwise.arrays import Floats
+from foldwise.core.columns import learn_columns
+from foldwise.core.search_protocol import Axis, Candidate, Path
+from foldwise.families.additive.base import AdditiveEstimator
 from foldwise.families.additive.basis import Basis, CurvePenalty, place_knots
-from foldwise.families.base.inputs import Labels
+from foldwise.families.additive.engine.losses import Outcome
+from foldwise.families.base.inputs import Labels, candidate_estimators
 from foldwise.families.linear.classifier import LinearFits, ProbabilityClassifier
 from foldwise.families.linear.solver.design import Design, Rescaling
 from foldwise.families.linear.solver.losses import log_loss
@@ -22,16 +21,8 @@ from foldwise.families.linear.solver.objective import Objective
 from foldwise.runtime.blas import serial_blas
 from foldwise.runtime.threads import thread_limit
 
-_SMOOTHINGS = (1000.0, 20.0, 5.0, 1.5, 0.5, 0.15, 0.03, 0.003)
-_ALPHAS = (50.0, 10.0, 2.0, 0.3)
-
-
-class Curve(NamedTuple):
-    """A column's effect on the log odds, in its own units. With more classes, one per class."""
-
-    x: Array  # (m,): a number's knots, or a category's levels.
-    effect: Floats  # (m,) or (m, classes). Straight between knots, and flat beyond them.
-    missing: Any  # A float or (classes,): for a blank or an unseen level.
+SMOOTHINGS = (1000.0, 20.0, 5.0, 1.5, 0.5, 0.15, 0.03, 0.003)
+ALPHAS = (50.0, 10.0, 2.0, 0.3)
 
 
 @dataclass(frozen=True)
@@ -44,7 +35,7 @@ class _SlotFits(LinearFits):
         return super().scores(self.basis.matrix(X), which)
 
 
-class AdditiveLogisticRegression(ProbabilityClassifier):
+class AdditiveLogisticRegression(AdditiveEstimator, ProbabilityClassifier):
     """A scorecard: the log odds are an intercept plus one effect for each column.
 
     A number's effect is a piecewise-linear curve with knots at quantiles, flat beyond the outer
@@ -53,19 +44,28 @@ class AdditiveLogisticRegression(ProbabilityClassifier):
 
     Parameters
     ----------
-    smoothing : float, default 0.5
-        The penalty on each curve's departure from a straight line. Higher is straighter.
+    smoothing : float or "auto", default 0.5
+        The penalty on each curve's departure from a straight line. Higher is straighter. "auto"
+        estimates each column's own from the data, in place of this and `alpha`, and drops the
+        columns that do not help.
     alpha : float, default 3
         The ridge penalty on levels, on blanks and on each line's slope per standard deviation.
     n_knots : int, default 20
         Knots per curve. A column with fewer values has fewer, and a spike adds its neighbours.
+    pairs : int, "auto" or list of pairs of columns, default 0
+        The most pairs of columns that get a table of what they do together. Only those that
+        validation supports are kept. "auto" is 10. Pairs that are listed are kept as they are.
+    monotonic_cst : dict or list, optional
+        For each column, 1 if the second of two classes may only grow likelier with it, -1 if only
+        less likely, or 0. Such a column is in no pair.
     categorical_features : list of names or positions, or a mask, optional
         Columns to treat as categories, besides a frame's text and categorical columns. An
         ordered categorical column gets a curve along its levels.
     class_weight : dict or "balanced", optional
         Multiplies the weight of each class's rows in the loss.
     tol : float, default 1e-4
-        Stop when a Newton step would gain less than `tol²` of the objective.
+        Stop when a Newton step would gain less than `tol²` of the objective. With "auto", a
+        gain below `100 tol` in log likelihood is enough too.
     max_iter : int, optional
         At most this many Newton steps; 500 by default.
     n_jobs : int, optional
@@ -76,6 +76,7 @@ class AdditiveLogisticRegression(ProbabilityClassifier):
     classes_ : array (classes,)
     intercept_ : array (1,) for two classes, or else (classes,)
         The mean score of the training rows, over which each column's effect averages zero.
+    pairs_ : list of pairs of column names
     n_iter_ : int
     n_features_in_, feature_names_in_
 
@@ -92,9 +93,11 @@ class AdditiveLogisticRegression(ProbabilityClassifier):
     def __init__(
         self,
         *,
-        smoothing: float = 0.5,
+        smoothing: float | str = 0.5,
         alpha: float = 3.0,
         n_knots: int = 20,
+        pairs: Any = 0,
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         class_weight: Any = None,
         tol: float = 1e-4,
@@ -104,6 +107,8 @@ class AdditiveLogisticRegression(ProbabilityClassifier):
         self.smoothing = smoothing
         self.alpha = alpha
         self.n_knots = n_knots
+        self.pairs = pairs
+        self.monotonic_cst = monotonic_cst
         self.categorical_features = categorical_features
         self.class_weight = class_weight
         self.tol = tol
@@ -115,53 +120,45 @@ class AdditiveLogisticRegression(ProbabilityClassifier):
         self._check_parameters()
         matrix = self._shared_matrix(X)
         labels = Labels.read(y, sample_weight, len(matrix))
-        fits = self._fit_group(matrix, labels, [self])
-        self.classes_, self.n_iter_ = labels.classes, fits.n_iter
-        self.intercept_ = fits.intercepts[0]
-        self._model = fits.basis.model(self.intercept_, fits.slopes[0])
-        if not fits.converged[0]:
+        if self._has_one_penalty:
+            fits = self._fit_group(matrix, labels, [self])
+            self._model = fits.basis.model(fits.intercepts[0], fits.slopes[0])
+            self.n_iter_, converged = fits.n_iter, bool(fits.converged[0])
+        else:
+            weights, ones = labels.weighted(self.class_weight), np.ones(len(matrix))
+            counts = ones if labels.weights is None else labels.weights
+            loss, weights = log_loss(len(labels.classes)), ones if weights is None else weights
+            fit = self._fit_terms(matrix, Outcome(loss, labels.codes, counts, weights))
+            self._model, self.n_iter_, converged = fit.model, fit.steps, fit.converged
+        self.classes_, self.intercept_ = labels.classes, self._model.intercept
+        if not converged:
             self._warn_unconverged(self.n_iter_)
         return self
 
-    def curve(self, column: str | int) -> Curve:
-        """The effect of a column, given by name or position, as `(x, effect, missing)`."""
-        check_is_fitted(self, "intercept_")
-        names = [each.name for each in self._columns]
-        if column not in (names if isinstance(column, str) else range(len(names))):
-            raise InputError(f"There is no column {column!r}. {suggestion(str(column), names)}")
-        position = names.index(column) if isinstance(column, str) else column
-        effect, levels = self._model.effects[position], self._columns[position].levels
-        x: Any = effect.knots
-        values = effect.values
-        if levels is not None:
-            x, values = np.array(levels, dtype=object), effect.at(np.arange(float(len(levels))))
-        if len(self.classes_) == 2:
-            return Curve(x.copy(), values[:, 0].copy(), float(effect.missing[0]))
-        return Curve(x.copy(), values.copy(), effect.missing.copy())
-
-    def contributions(self, X: Any) -> Floats:
-        """Each column's effect on each row: (rows, columns), or (rows, columns, classes).
-
-        With `intercept_`, they add up to `decision_function`.
-        """
-        check_is_fitted(self, "intercept_")
-        parts = self._model.contributions(encode_columns(self, X, self._columns))
-        return parts[..., 0] if len(self.classes_) == 2 else parts
-
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_number("smoothing", self.smoothing, 0, 1e9, above=True)
-        check_number("alpha", self.alpha, 0, 1e100, above=True)
-        check_number("n_knots", self.n_knots, 2, 200, integer=True)
+        self._check_terms()
 
     def _scores(self, X: Any) -> Floats:
-        check_is_fitted(self, "intercept_")
-        return self._model.scores(encode_columns(self, X, self._columns))
+        return self._model_scores(X)
+
+    @property
+    def _has_one_penalty(self) -> bool:
+        """Whether the fit is a plain penalised regression, whose penalties share a warm start."""
+        return self.smoothing != "auto" and not self._has_pairs and self.monotonic_cst is None
+
+    def _search_path(
+        self, X: Any, y: Any, candidates: Sequence[Candidate], sample_weight: Any = None
+    ) -> Path | None:
+        if all(each._has_one_penalty for each in candidate_estimators(self, candidates)):
+            return super()._search_path(X, y, candidates, sample_weight)
+        return None
 
     def _search_axes(self, X: Any, y: Any) -> Mapping[str, Axis]:
+        is_manual = self.smoothing != "auto"
         return {
-            "smoothing": Axis("high", _SMOOTHINGS, highest=1e9),
-            "alpha": Axis("high", _ALPHAS),
+            "smoothing": Axis("high", SMOOTHINGS * is_manual, highest=1e9),
+            "alpha": Axis("high", ALPHAS * is_manual),
             "n_knots": Axis("low", lowest=2, highest=200, integer=True),
         }
 
@@ -191,7 +188,7 @@ class AdditiveLogisticRegression(ProbabilityClassifier):
             loss = log_loss(len(labels.classes))
             newton = Newton(Objective(Design(matrix, True, Rescaling()), codes, weights, loss))
             penalty = CurvePenalty(basis, used)
-            points = [(member.smoothing, member.alpha) for member in group]
+            points = [(float(member.smoothing), member.alpha) for member in group]
             solutions = {
                 point: newton.minimise(penalty.at(*point), first.tol, first._most_steps())
                 for point in _zigzag(points)
@@ -203,11 +200,6 @@ class AdditiveLogisticRegression(ProbabilityClassifier):
         converged = np.array([solutions[point].converged for point in points])
         n_iter = max(solution.n_iter for solution in solutions.values())
         return _SlotFits(values, coefficients[..., 0] + means, converged, n_iter, basis)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 def _zigzag(points: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:

@@ -1,42 +1,90 @@
-"""The additive model in a study."""
+"""The additive model in a study, without and with pairs."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
+
 from foldwise.families.additive.form import AdditiveForm
-from foldwise.families.base.family import SMALL_TABLE, Family, Grid, TrainingData
+from foldwise.families.base.family import ANY_TASK, SMALL_TABLE, Family, Grid, TrainingData
 from foldwise.families.base.scores import score_count
 
-_FULL_KNOTS = 20
+_KNOTS, _MANUAL_KNOTS = 32, 20
+_MOST_COEFFICIENTS = 10_000  # Beyond this, curves get fewer knots, which saves time and memory.
+_SKEWED = 0.5
 
 
 def _estimator(data: TrainingData) -> Any:
     from foldwise.families.additive.estimator import AdditiveLogisticRegression
+    from foldwise.families.additive.regressor import AdditiveRegression
 
-    return AdditiveLogisticRegression(categorical_features=data.nominal_positions)
+    kind = AdditiveLogisticRegression if data.n_classes else AdditiveRegression
+    return kind(categorical_features=data.nominal_positions, monotonic_cst=data.directions)
 
 
-def _grid(data: TrainingData, rows: int) -> Grid:
-    """With many columns or classes, fewer knots and candidates: the rows could not support more."""
-    axes = _estimator(data)._search_axes(data.X, data.y)
-    smoothings, alphas = axes["smoothing"].default, axes["alpha"].default
-    curves = data.nominal.count(False) * score_count(data.n_classes)
+def _curves(data: TrainingData) -> int:
+    return max(data.nominal.count(False) * score_count(data.n_classes or 1), 1)
+
+
+def _grid(data: TrainingData, rows: int, **more: list[Any]) -> Grid:
+    """The smoothness needs no search. A quantity's loss does."""
+    knots = min(max(_MOST_COEFFICIENTS // _curves(data), 8), _KNOTS)
+    losses = {} if data.n_classes else {"loss": _losses(data)}
+    return {**losses, "smoothing": ["auto"], "n_knots": [knots], **more}
+
+
+def _losses(data: TrainingData) -> list[str]:
+    """Effects that multiply are worth a try for amounts and counts with a long upper tail."""
+    if data.lowest < 0 or not np.ptp(data.y):
+        return ["squared_error"]
+    centred = data.y / data.y.max()
+    centred -= centred.mean()
+    if (centred**3).mean() < _SKEWED * centred.std() ** 3:
+        return ["squared_error"]
+    return ["squared_error", "poisson", *["gamma"] * (data.lowest > 0)]
+
+
+def _manual_grid(data: TrainingData, given: Grid) -> Grid | None:
+    """Given one of the two penalties, the other is searched.
+
+    With many columns or classes, fewer knots and candidates: the rows could not support more.
+    """
+    from foldwise.families.additive.estimator import ALPHAS, SMOOTHINGS
+
+    if not given.keys() & {"smoothing", "alpha"} or list(given.get("smoothing", ())) == ["auto"]:
+        return None
     coefficients = min(max(data.table_rows // 4, 300), 900)
-    knots = max(coefficients // max(curves, 1), 2 if data.table_rows < SMALL_TABLE else 5)
-    if knots >= _FULL_KNOTS:
-        return {"smoothing": smoothings, "alpha": alphas}
+    knots = max(coefficients // _curves(data), 2 if data.table_rows < SMALL_TABLE else 5)
+    if knots >= _MANUAL_KNOTS:
+        return {"smoothing": SMOOTHINGS, "alpha": ALPHAS}
     # Two knots make a straight line, which there is no need to smooth.
-    smoothings = smoothings[:-1:2] if knots > 2 else smoothings[:1]
-    return {"smoothing": smoothings, "alpha": alphas[: 3 if knots > 2 else 2], "n_knots": [knots]}
+    smoothings = SMOOTHINGS[:-1:2] if knots > 2 else SMOOTHINGS[:1]
+    return {"smoothing": smoothings, "alpha": ALPHAS[: 3 if knots > 2 else 2], "n_knots": [knots]}
 
 
 ADDITIVE = Family(
     name="additive",
-    titles={"en": "additive logistic regression", "zh": "可加逻辑回归"},
+    titles={"en": "additive model", "zh": "可加模型"},
     rank=70,
     estimator=_estimator,
     grid=_grid,
+    manual_grid=_manual_grid,
     style="native",
     form=AdditiveForm,
+    tasks=ANY_TASK,
     explains=True,
+    monotone=True,
+    intervals=True,
     tuning_rows=50_000,
+)
+PAIRS = replace(
+    ADDITIVE,
+    name="pairs",
+    titles={"en": "additive model with pairs", "zh": "含成对交互的可加模型"},
+    rank=72,
+    grid=partial(_grid, pairs=[10]),
+    manual_grid=None,
+    default=False,
+    explains=False,
 )

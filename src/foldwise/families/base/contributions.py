@@ -45,13 +45,17 @@ def toward_log_odds(chosen: Floats) -> Floats:
 def from_effects(
     form: Any, schema: Schema, encoding: Encoding, X: Floats, chosen: Floats
 ) -> Contributions:
-    """Each effect less its training mean."""
+    """Each effect less its training mean. A pair's goes half to each of its columns."""
     effects: Effects = form.effects(schema, encoding)
     terms, toward = Terms.of(schema, effects.encoding), toward_log_odds(chosen)
     means = np.zeros((len(effects.columns), 1)) if effects.means is None else effects.means
     inputs = effects.encoding.transform(X)
+    halves: dict[int, Floats] = {}
+    for pair in effects.pairs:
+        half = pair.at(inputs) / 2
+        halves |= {at: halves.get(at, 0.0) + half for at in pair.columns}
     amounts = (
-        mixed(effect.at(x) - means[position], toward)
+        mixed(effect.at(x) - means[position] + halves.get(position, 0.0), toward)
         for position, (effect, x) in enumerate(zip(effects.columns, inputs.T, strict=True))
     )
     values = to_features(terms, X, inputs, amounts)

@@ -36,6 +36,8 @@ class TrainingData:
     table_rows: int  # Of the whole table, of which `X` may be a part.
     # For each feature, whether the score may only rise with it (1), or only fall (-1).
     directions: tuple[int, ...] | None = field(default=None, kw_only=True)
+    # The least outcome of the whole table, which a loss must be able to take.
+    lowest: float = field(default=-math.inf, kw_only=True)
 
     @property
     def nominal_positions(self) -> list[int] | None:
@@ -64,6 +66,8 @@ class Family:
     rank: int  # Lower is easier to read, and wins a tie. No two families share one.
     estimator: Callable[[TrainingData], Any]  # Its `fit` must take `sample_weight`.
     grid: Callable[[TrainingData, int], Grid]  # Also gets the fewest training rows of any fold.
+    # The grid that goes with the values of --param, or None if the usual one does.
+    manual_grid: Callable[[TrainingData, Grid], Grid | None] | None = None
     style: Style
     form: type[Form]
     tasks: tuple[str, ...] = CLASSES
@@ -74,6 +78,7 @@ class Family:
     # Its grid has one parameter, a number of rounds, and its path answers them in order.
     in_rounds: bool = False
     monotone: bool = False  # Its estimator obeys the `directions`.
+    intervals: bool = False  # Its predictions of a quantity come with an interval.
     size_limit: SizeLimit | None = None
     tuning_rows: int = TUNING_ROWS  # It is tuned on a sample of this size.
     most_rows: float = math.inf  # Past this size it is skipped, unless it is named.

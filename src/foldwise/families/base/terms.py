@@ -63,6 +63,8 @@ def median(column: Column) -> float | None:
 def _typical(column: Column, feature: Feature) -> float:
     if feature.date_part:
         return _MID_DATE.get(feature.date_part, np.nan)
+    if feature.is_code:
+        return 0.0
     if (middle := median(column)) is not None:
         return middle
     counts = [level.count for level in column.levels]

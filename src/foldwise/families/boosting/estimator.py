@@ -16,9 +16,10 @@ from foldwise.core.columns import Column, encode_columns, learn_columns
 from foldwise.core.search_protocol import Axis, Candidate, Path
 from foldwise.core.validation import check_choice, check_number
 from foldwise.errors import InputError
+from foldwise.families.base.constraints import read_directions
 from foldwise.families.base.inputs import candidate_estimators, check_flags
 from foldwise.families.boosting.booster import Growth
-from foldwise.families.boosting.constraints import read_directions, read_interactions
+from foldwise.families.boosting.constraints import read_interactions
 from foldwise.families.boosting.fitting import fit_rounds
 from foldwise.families.boosting.losses import Loss
 from foldwise.families.boosting.path import BoostingPath

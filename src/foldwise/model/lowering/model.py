@@ -18,7 +18,7 @@ from foldwise.expression.nodes import (
 )
 from foldwise.expression.scores import Softmax
 from foldwise.metrics.decisions import DecisionRule
-from foldwise.model.deployed import DeployedModel, id_name, probability_names
+from foldwise.model.deployed import INTERVAL_NAMES, DeployedModel, id_name, probability_names
 from foldwise.model.lowering.dates import read_date
 from foldwise.model.lowering.levels import read_level
 from foldwise.model.lowering.numbers import read_number
@@ -44,7 +44,7 @@ class ColumnReader(Block):
 
     def features(self) -> list[Node]:
         is_number, places = self.column.kind == "number", range(len(self.column.features))
-        return [self.output(at, "number" if is_number else "integer") for at in places]
+        return [self.output(at, "number" if is_number and not at else "integer") for at in places]
 
     def doubt(self) -> Node:
         return self.output(len(self.column.features), "flag")
@@ -85,6 +85,8 @@ def lower(model: DeployedModel) -> Expression:
     inputs = model.encoding.expression(features, names)
     outputs = model.form.expression(inputs)
     results = {"prediction": outputs[0]}
+    if model.interval is not None:
+        results |= zip(INTERVAL_NAMES, model.interval.expression(outputs[0]), strict=True)
     if model.rule is not None:
         decision = Decision(outputs, model.rule, target.labels)
         results = {"prediction": decision.output(type=as_node(target.labels[0]).type)}

@@ -1,6 +1,7 @@
 """Formulas that read a number, whether its cell holds a number or a text."""
 
 from collections.abc import Sequence
+from itertools import count
 
 import polars as pl
 
@@ -37,7 +38,7 @@ _GROUPED = "^[+-]?([1-9][0-9]{0,2}(,[0-9]{3})+|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3})
 
 
 def read_number(cell: Node, column: Column, missing: Sequence[str]) -> list[Node]:
-    """The number, and whether only `predict` can read the cell."""
+    """The column's features, and then whether only `predict` can read the cell."""
     assert column.number is not None
     name, form, keys = column.name, column.number, keys_of(missing)
     text = when(~apply("holds_number", cell), apply("lower", trimmed_text(cell)))
@@ -62,7 +63,12 @@ def read_number(cell: Node, column: Column, missing: Sequence[str]) -> list[Node
     is_unread = number.is_blank() & (
         _may_be_number(signed, form) | _has_unread_word(signed, text, form)
     )
-    return [when(is_value, number).named(name), is_unread | _has_stray_sign(text, form)]
+    features = [when(is_value, number).named(name)]
+    if column.special:
+        tests = (features[0].equals(each.value) for each in column.special)
+        code = case(zip(tests, count(1), strict=False), 0).named(f"{name} code")
+        features = [when(code.equals(0), features[0]).named(f"{name} amount"), code]
+    return [*features, is_unread | _has_stray_sign(text, form)]
 
 
 def _signs(form: NumberFormat) -> list[str]:

@@ -38,7 +38,7 @@ def _twins(X: Floats, features: Sequence[Feature]) -> Iterator[Finding]:
     pairs = _correlated(X, [at for at, feature in enumerate(features) if feature.levels is None])
     first_with: dict[bytes, int] = {}
     for position, feature in enumerate(features):
-        if feature.levels is not None:
+        if feature.levels is not None and not feature.is_code:
             _, first_rows, codes = np.unique(X[:, position], return_index=True, return_inverse=True)
             twin = first_with.setdefault(first_rows[codes].tobytes(), position)
             pairs += [(twin, position)] * (twin != position)

@@ -46,7 +46,8 @@ def leak_findings(
     scores: dict[str, float] = {}
     for feature, score in zip(features, map_threads(alone, range(len(features))), strict=True):
         scores[feature.column] = max(scores.get(feature.column, 0.0), np.nan_to_num(score))
-    blanks = {feature.column: np.isnan(x) for feature, x in zip(features, sample.X.T, strict=True)}
+    cells = zip(features, sample.X.T, strict=True)
+    blanks = {feature.column: np.isnan(x) for feature, x in cells if not feature.is_code}
     for column, score in scores.items():
         telling = _telling_blanks(blanks[column], sample)
         next_best = max((other for name, other in scores.items() if name != column), default=0.0)

@@ -13,7 +13,7 @@ from foldwise.families.base.family import Grid
 from foldwise.metrics.batch import FoldScorer
 from foldwise.metrics.registry import METRICS, Metric
 from foldwise.study.choose.fold_scores import best_position, fold_mean, merit, standard_error
-from foldwise.study.choose.recipes import COMPONENTS, Recipe
+from foldwise.study.choose.recipes import COMPONENTS, Recipe, batch_outputs
 from foldwise.study.problem import Goal
 
 # A simpler candidate wins if it is behind by less than this share of a negligible gap.
@@ -21,6 +21,8 @@ _SLACK = 0.15
 # Probabilities are sound if their Brier score is within a paired standard error of the lowest,
 # or within this share of it.
 _BRIER_SLACK = 0.01
+# So few candidates keep their outputs, which spares fitting the best one on each fold again.
+_MOST_KEPT = 3
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ def tune(
 ) -> Tuning:
     """Search the family's grid, in which `overrides` replace or add parameters."""
     problem, family = recipe.problem, recipe.family
-    grid = dict(family.grid(problem, min(len(fold.train) for fold in folds)))
+    manual = family.manual_grid(problem, dict(overrides)) if family.manual_grid else None
+    grid = dict(manual or family.grid(problem, min(len(fold.train) for fold in folds)))
     if recipe.pca:
         numbers = problem.categories.count(False)
         grid[COMPONENTS] = sorted({max(1, round(numbers * part / 4)) for part in (1, 2, 3, 4)})
@@ -61,11 +64,17 @@ def tune(
     # A ranking metric cannot see that a heavy penalty has flattened the probabilities.
     guarded = metric.needs == "scores" and not family.calibrated
     metrics = (metric, METRICS["brier"]) if guarded else (metric,)
-    judge = _BatchScorer(problem.y, problem.weights, problem.n_classes, problem.goal, metrics)
+    keeps = len(candidates) <= _MOST_KEPT and not family.calibrated
+    judge = _BatchScorer(
+        problem.y, problem.weights, problem.n_classes, problem.goal, metrics, keeps
+    )
+    kept: dict[int, list[Floats]] = {}
     scores = np.empty((len(metrics), len(candidates), len(folds)))
     for fold, batches in enumerate(recipe.search(candidates, folds, judge, on_job)):
-        for positions, values in batches:
+        for positions, values, outputs in batches:
             scores[:, positions, fold] = values
+            for position, own in zip(positions, outputs, strict=False):
+                kept.setdefault(position, []).append(own)
 
     choice = _Choice(merit(scores[0], metric), scores[1] if guarded else None)
     slack = _SLACK * negligible if metric is problem.goal.metric else 0.0
@@ -73,20 +82,21 @@ def tune(
         best = choice.best(np.ones(len(candidates), bool), slack)
     else:
         best = choice.readable(np.array(list(map(limit.size, candidates))), limit.readable, slack)
-    return Tuning(grid, candidates, metric, scores[0], best)
+    return Tuning(grid, candidates, metric, scores[0], best, kept.get(best))
 
 
 @dataclass(frozen=True)
 class _BatchScorer:
-    """Runs inside the fold's job, so that only scores come back."""
+    """Runs inside the fold's job, so that only scores come back, unless it `keeps` outputs."""
 
     y: Array
     weights: Floats | None
     n_classes: int
     goal: Goal
     metrics: tuple[Metric, ...]
+    keeps: bool
 
-    def __call__(self, fold: Fold, batch: Predictions) -> tuple[list[int], Floats]:
+    def __call__(self, fold: Fold, batch: Predictions) -> tuple[list[int], Floats, list[Floats]]:
         scorer = FoldScorer(
             self.y[fold.test],
             np.arange(self.n_classes) if self.n_classes else None,
@@ -94,7 +104,9 @@ class _BatchScorer:
             1 if self.goal.positive is None else self.goal.positive,
             self.goal.costs,
         )
-        return list(batch.candidates), np.array([scorer.score(m, batch) for m in self.metrics])
+        scores = np.array([scorer.score(metric, batch) for metric in self.metrics])
+        outputs = batch_outputs(batch, self.n_classes) if self.keeps else []
+        return list(batch.candidates), scores, outputs
 
 
 @dataclass(frozen=True)

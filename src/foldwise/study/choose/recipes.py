@@ -82,10 +82,7 @@ class Recipe:
         X = LevelPooling(problem.new_levels).fit(problem.X[fold.train]).transform(problem.X)
         path = self.estimator._search_path(X, problem.y, candidates, problem.weights)
         for batch in path.predict(range(len(candidates)), fold):
-            if batch.probabilities is None:
-                yield batch.predicted.T
-            else:
-                yield _all_probabilities(batch.probabilities[0], batch.classes, problem.n_classes)
+            yield from batch_outputs(batch, problem.n_classes)
 
     def _pools_levels(self, fold: Fold) -> bool:
         features = [at for at, pool in enumerate(self.problem.new_levels) if pool is not None]
@@ -157,6 +154,15 @@ class Trained:
         if self.family.calibrated:
             return _all_margins(estimator.decision_function(X), estimator.classes_, n_classes)
         return _all_probabilities(estimator.predict_proba(X), estimator.classes_, n_classes)
+
+
+def batch_outputs(batch: Predictions, n_classes: int) -> list[Floats]:
+    """Each candidate's outputs. A classifier gives none unless it gives probabilities."""
+    rows = slice(None) if batch.cell_of_row is None else batch.cell_of_row
+    if batch.classes is None:
+        return [own[rows, None] for own in batch.predicted]
+    given = () if batch.probabilities is None else batch.probabilities
+    return [_all_probabilities(own[rows], batch.classes, n_classes) for own in given]
 
 
 def _in_pipeline(params: Candidate) -> dict[str, Any]:

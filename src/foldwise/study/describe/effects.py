@@ -5,14 +5,19 @@ from typing import Literal
 
 import msgspec
 import numpy as np
+from msgspec import structs
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Indices
 from foldwise.families.base.effects import Effect, Effects, Kind, Slope
 from foldwise.families.base.form import Scale
 from foldwise.model.deployed import DeployedModel
+from foldwise.study.describe.pair_view import PairView, pair_view
+from foldwise.study.describe.unanimous import Unanimous, unanimous
+from foldwise.study.problem import Problem
 from foldwise.table.schema import Feature
 
 MOST_EFFECTS = 40
+_Z = 1.959964  # For 95% bands.
 
 
 class EffectView(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -32,9 +37,12 @@ class EffectView(msgspec.Struct, frozen=True, omit_defaults=True):
     levels: list[str] = []
     reference: str | None = None  # The level that the others are compared with, if there is one.
     blank: list[float] | None = None  # Set if training rows had blanks.
-    # Where `values` are means of Shapley values: the 10th and 90th percentiles around each.
+    # A 95% band around `values`. If these are means of Shapley values, their 10th and 90th
+    # percentiles.
     low: list[list[float]] = []
     high: list[list[float]] = []
+    codes: dict[str, list[float]] = {}  # The effect of each special code that rows had.
+    unanimous: list[Unanimous] = []  # Of levels, the ends are positions in `levels`.
 
 
 class Condition(msgspec.Struct, frozen=True):
@@ -59,41 +67,74 @@ class EffectsView(msgspec.Struct, frozen=True):
     columns: list[EffectView]  # The strongest first, and no more than 40.
     centred: bool  # Each effect is against the average row, and not against a reference level.
     interactions: list[Interaction] | None = None  # None for a model that can have none.
+    pairs: list[PairView] = []  # The strongest first.
+    unused: list[str] = []  # The columns that were dropped, because they did not help.
 
 
-def effects_view(name: str, effects: Effects, model: DeployedModel, X: Floats) -> EffectsView:
-    """`effects` are those of the family `name`, beside `model`. `X` holds training rows."""
-    described = effects.described(model.schema.features)
-    views = [
-        _view(feature, effect, x, model.sign)
-        for (feature, effect), x in zip(described, effects.encoding.transform(X).T, strict=True)
-        if not isinstance(effect, Slope) or effect.spread
-    ]
-    strongest = sorted(views, key=lambda each: -each.strength)[:MOST_EFFECTS]
-    scale: Scale = "log-odds" if model.rule else "outcome"
-    return EffectsView(name, scale, strongest, centred=effects.means is None)
+def effects_view(
+    name: str, effects: Effects, scale: Scale, model: DeployedModel, problem: Problem, X: Floats
+) -> EffectsView:
+    """`effects` are those of the family `name`, beside `model`. `X` is a sample of the rows."""
+    features, inputs = model.schema.features, effects.encoding.transform(X)
+    centred, passed, views = effects.means is None, effects.encoding.passed, []
+    for at, (feature, effect) in effects.by_column(features)[1].items():
+        is_constant = isinstance(effect, Slope) and not (effect.spread or feature.codes)
+        if is_constant or (centred and effect.is_zero):
+            continue
+        code = inputs[:, at + 1] if feature.codes else np.zeros(len(X))
+        found = []
+        if centred and problem.n_classes == 2 and at < len(passed):
+            by_level = feature.levels is not None
+            found = unanimous(effect, problem.X[:, passed[at]], problem.y, by_level)
+        views.append(_view(feature, effect, inputs[:, at], code.astype(int), model.sign, found))
+    described = effects.encoding.describe(features)
+    pairs = (pair_view(pair, described, inputs, model.sign) for pair in effects.pairs)
+    return EffectsView(
+        name,
+        scale,
+        sorted(views, key=lambda each: -each.strength)[:MOST_EFFECTS],
+        centred,
+        pairs=sorted(pairs, key=lambda each: -each.strength),
+        unused=effects.unused(features),
+    )
 
 
-def _view(feature: Feature, effect: Effect, x: Floats, sign: int) -> EffectView:
+def _view(
+    feature: Feature, effect: Effect, x: Floats, code: Indices, sign: int, found: list[Unanimous]
+) -> EffectView:
+    amounts, codes = effect.at(x), {}
+    if effect.codes is not None:
+        amounts[code > 0] = effect.codes[code[code > 0] - 1]
+        held = np.unique(code[code > 0]) - 1
+        codes = {feature.codes[at]: (sign * effect.codes[at]).tolist() for at in held}
     view = EffectView(
         feature.name,
         feature.column,
         effect.kind(feature),
         (sign * effect.values).tolist(),
-        float(effect.at(x).std(axis=0).max()),
-        blank=(sign * effect.missing).tolist() if np.isnan(x).any() else None,
+        float(amounts.std(axis=0).max()),
+        blank=(sign * effect.missing).tolist() if np.isnan(x[code == 0]).any() else None,
+        codes=codes,
     )
     if isinstance(effect, Slope):
-        strength = float(np.abs(effect.values).max() * effect.spread)
-        return msgspec.structs.replace(view, strength=strength, step=_round_step(effect.spread, x))
+        strength = view.strength if codes else float(np.abs(effect.values).max() * effect.spread)
+        return structs.replace(view, strength=strength, step=_round_step(effect.spread or 1.0, x))
     if feature.levels is None:
         assert effect.knots is not None
-        return msgspec.structs.replace(view, x=effect.knots.tolist())
-    seen = np.unique(x[~np.isnan(x)])
-    names = {int(code): feature.levels[int(code)] for code in seen}
-    reference = next((names[code] for code in effect.references if code in names), None)
-    values, levels = (sign * effect.at(seen)).tolist(), list(names.values())
-    return msgspec.structs.replace(view, values=values, levels=levels, reference=reference)
+        points, view = effect.knots, structs.replace(view, x=effect.knots.tolist())
+    else:
+        points = np.union1d(x[~np.isnan(x)], [each.low for each in found])
+        names = {int(at): feature.levels[int(at)] for at in points}
+        reference = next((names[at] for at in effect.references if at in names), None)
+        view = structs.replace(view, levels=list(names.values()), reference=reference)
+        places = (float(points.searchsorted(each.low)) for each in found)
+        found = [structs.replace(e, low=at, high=at) for e, at in zip(found, places, strict=True)]
+    values = sign * effect.at(points)
+    view = structs.replace(view, values=values.tolist(), unanimous=found)
+    if effect.errors is None:
+        return view
+    margins = _Z * Effect(effect.knots, effect.errors, 0 * effect.missing).at(points)
+    return structs.replace(view, low=(values - margins).tolist(), high=(values + margins).tolist())
 
 
 def _round_step(deviation: float, x: Floats) -> float:

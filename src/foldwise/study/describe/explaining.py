@@ -33,5 +33,6 @@ def explanations(
             inputs = encoding.describe(model.schema.features)
             tree = tree_view(name, form.as_tree(), inputs, model.rule, model.lang)
         if form.can("effects"):
-            effects.append(effects_view(name, form.effects(model.schema, encoding), model, X))
+            own, scale = form.effects(model.schema, encoding), form.scale(model.n_outputs)
+            effects.append(effects_view(name, own, scale, model, problem, X))
     return tree, effects

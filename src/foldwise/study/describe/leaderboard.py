@@ -10,10 +10,10 @@ from foldwise.arrays import Floats
 from foldwise.families.base.family import Family
 from foldwise.families.registry import FAMILIES, REFERENCES
 from foldwise.messages import Language, text
-from foldwise.metrics.registry import Metric
 from foldwise.study.choose.family_choice import Selection
 from foldwise.study.choose.fold_scores import fold_mean, merit, paired_gap, standard_error
 from foldwise.study.choose.parameter_choice import Tuning
+from foldwise.study.problem import Problem
 
 BASELINE = "baseline"
 # A gap of fewer paired standard errors than this is within the noise of the folds.
@@ -49,6 +49,7 @@ class Standing(msgspec.Struct, frozen=True):
     error: str | None = None  # For a failed one.
     curve: ValidationCurve | None = None
     unnamed: bool = False  # It is a reference only because --model did not name it.
+    not_monotone: bool = False  # It is a reference because it cannot obey --monotone.
 
 
 def model_title(name: str, lang: Language = "en") -> str:
@@ -58,7 +59,9 @@ def model_title(name: str, lang: Language = "en") -> str:
     return FAMILIES[name].titles[lang]
 
 
-def leaderboard(selection: Selection, metric: Metric, skipped: Sequence[Family]) -> list[Standing]:
+def leaderboard(
+    selection: Selection, problem: Problem, skipped: Sequence[Family]
+) -> list[Standing]:
     """Best first, and then the families without a score."""
 
     def standing(model: str, scores: Floats, **fields: Any) -> Standing:
@@ -80,11 +83,12 @@ def leaderboard(selection: Selection, metric: Metric, skipped: Sequence[Family])
             sample=trial.rows if trial.rows < selection.available_rows else None,
             curve=_curve(trial.tuning),
             unnamed=trial.family in REFERENCES and trial.family.name in selection.references,
+            not_monotone=bool(problem.directions) and not trial.family.monotone,
         )
         for trial in selection.trials
     ]
     scored.append(standing(BASELINE, selection.guessing, status="reference"))
-    merits = merit(np.array([row.score for row in scored], dtype=float), metric)
+    merits = merit(np.array([row.score for row in scored], dtype=float), problem.goal.metric)
     return [
         *(scored[position] for position in np.argsort(-merits, kind="stable")),
         *(Standing(name, "failed", error=error) for name, error in selection.failures.items()),

@@ -31,9 +31,15 @@ def shapley_view(model: DeployedModel, X: Floats) -> EffectsView:
     inputs = model.encoding.transform(X[np.random.default_rng(0).permutation(len(X))[:_ROWS]])
     features = model.encoding.describe(model.schema.features)
     values = _shown(model, model.form.shapley(inputs))
+    codes = np.zeros(inputs.shape, np.intp)
+    for at in (at for at, feature in enumerate(features) if feature.codes):
+        # A number and its special codes are shown as one column.
+        values[:, at] += values[:, at + 1]
+        values[:, at + 1], codes[:, at] = 0, inputs[:, at + 1]
     strengths = values.std(axis=0).max(axis=1)
     order = [at for at in np.argsort(-strengths, kind="stable").tolist() if strengths[at] > 0]
-    views = (_view(features[at], inputs[:, at], values[:, at]) for at in order[:MOST_EFFECTS])
+    shown = order[:MOST_EFFECTS]
+    views = (_view(features[at], inputs[:, at], codes[:, at], values[:, at]) for at in shown)
     deviation = float(values.sum(axis=1).std(axis=0).max())
     pairs = _interactions(model, features, inputs[:_PAIR_ROWS], order[:_PAIRED_COLUMNS], deviation)
     strongest = sorted(pairs, key=lambda pair: -pair.share)[:_MOST_PAIRS]
@@ -48,9 +54,13 @@ def _shown(model: DeployedModel, values: Floats) -> Floats:
     return model.sign * values
 
 
-def _view(feature: Feature, x: Floats, values: Floats) -> EffectView:
+def _view(feature: Feature, x: Floats, code: Indices, values: Floats) -> EffectView:
     is_blank = np.isnan(x)
-    blank = values[is_blank].mean(axis=0).tolist() if is_blank.sum() >= _FEWEST_ROWS else None
+    others = {
+        name: values[rows].mean(axis=0).tolist()
+        for at, name in enumerate(["", *feature.codes])
+        if (rows := is_blank & (code == at)).sum() >= _FEWEST_ROWS
+    }
     strength, x, values = float(values.std(axis=0).max()), x[~is_blank], values[~is_blank]
     distinct, group = np.unique(x, return_inverse=True)
     by_level = feature.levels is not None or len(distinct) <= 2
@@ -68,7 +78,8 @@ def _view(feature: Feature, x: Floats, values: Floats) -> EffectView:
         strength,
         x=[] if by_level else places,
         levels=[_name(feature, place) for place in places] if by_level else [],
-        blank=blank,
+        blank=others.pop("", None),
+        codes=others,
         low=[each[0].tolist() for each in bounds],
         high=[each[1].tolist() for each in bounds],
     )

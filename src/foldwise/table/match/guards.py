@@ -21,6 +21,7 @@ from foldwise.table.parse.cells import Cells, Parsed, filled_values
 from foldwise.table.schema import SHARES, Column, NumberProfile
 from foldwise.table.spelling import keys_of
 from foldwise.table.typing.column_kinds import examples
+from foldwise.table.typing.special_codes import split_codes
 
 _SAMPLE = 20_000
 _DIGITS = ("0", "1")
@@ -36,6 +37,7 @@ class ColumnStats:
     def __init__(self, column: Column):
         self.column = column
         self.rows = self.blank = self.unread = 0
+        self.coded = 0  # Cells that hold a special code.
         self.digits = 0  # Cells of a yes/no column that are 0 or 1.
         self.texts: Counter[str] = Counter()  # The commonest unreadable cells or unseen levels.
         self.levels = np.zeros(len(column.level_names), np.int64)
@@ -63,7 +65,11 @@ class ColumnStats:
         else:
             # Keeping the values with the lowest random draws samples all batches alike.
             is_date = self.column.kind == "date"
-            values = filled_values(parsed.values.dt.epoch("d") if is_date else parsed.values)
+            amounts = parsed.values.dt.epoch("d") if is_date else parsed.values
+            if self.column.special:
+                amounts = split_codes(amounts, self.column.special)[0]
+                self.coded += amounts.null_count() - parsed.values.null_count()
+            values = filled_values(amounts)
             draws = self._random.random(len(values))
             self.sample = np.concatenate([self.sample, values])
             self._draws = np.concatenate([self._draws, draws])
@@ -87,6 +93,7 @@ def find_changes(columns: Sequence[ColumnStats], training_rows: int) -> list[Fin
         if filler and not is_refused:
             findings = [*(each for each in findings if each.column != name), filler]
         findings += _check_blanks(stats, training_rows, is_segment=bool(drifting))
+        findings += _check_codes(stats, training_rows)
     return sorted(findings, key=lambda each: each.severity != "serious")
 
 
@@ -200,14 +207,14 @@ def _check_numbers(stats: ColumnStats, profile: NumberProfile) -> list[Finding]:
     if profile.two_valued and (low, high) == (0, 1):
         is_far = (values != 0) & (values != 1)
     if is_far.any():
-        count = round(is_far.mean() * (stats.rows - stats.blank - stats.unread))
+        count = round(is_far.mean() * (stats.rows - stats.blank - stats.unread - stats.coded))
         return [stats.note("far-values", "warning", count=count, **ranges)]
     return []
 
 
 def _check_filler(stats: ColumnStats, training_rows: int, others_drift: bool) -> Finding | None:
     """A serious finding if nearly every filled cell holds one stand-in value."""
-    column, filled = stats.column, stats.rows - stats.blank
+    column, filled = stats.column, stats.rows - stats.blank - stats.coded
     if column.kind == "category":
         value, count = max(stats.filler_words.items(), key=lambda pair: pair[1], default=("", 0))
     else:
@@ -220,6 +227,7 @@ def _check_filler(stats: ColumnStats, training_rows: int, others_drift: bool) ->
         is_filler = fillers.is_level_filler(value, count, column, others_drift)
     elif column.profile is not None:
         value, known = f"{number:.15g}", training_rows - column.missing
+        known -= sum(code.count for code in column.special)
         is_filler = fillers.is_number_filler(number, count, column.profile, known, others_drift)
     else:
         day = fillers.day_of(number)
@@ -241,6 +249,16 @@ def _check_blanks(stats: ColumnStats, training_rows: int, is_segment: bool) -> l
     if stats.blank and (not blanks or now > before + 0.1 + noise):
         return [stats.note("more-blanks", "warning", **values)]
     return []
+
+
+def _check_codes(stats: ColumnStats, training_rows: int) -> list[Finding]:
+    """A source that fails often answers every row with a code."""
+    before = min(sum(code.count for code in stats.column.special) / training_rows, 1)
+    rows, now = stats.rows, stats.coded / stats.rows
+    if rows < FEWEST_ROWS or now <= before + 0.1 + 3 * math.sqrt(before * (1 - before) / rows):
+        return []
+    severity: Severity = "serious" if now >= _NEARLY_ALL and rows >= _DRIFT_ROWS else "warning"
+    return [stats.note("more-codes", severity, count=stats.coded, rows=rows, before=before)]
 
 
 def _span(low: float, high: float) -> str:

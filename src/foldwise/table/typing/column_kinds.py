@@ -21,7 +21,7 @@ from foldwise.table.parse.levels import find_levels, in_order, level_positions, 
 from foldwise.table.parse.profiles import number_profile
 from foldwise.table.parse.zones import mixed_zones
 from foldwise.table.raw import RawTable, excerpt
-from foldwise.table.schema import Column, Level, NumberFormat
+from foldwise.table.schema import Code, Column, Level, NumberFormat
 from foldwise.table.spelling import PADDING
 from foldwise.table.typing.identifiers import (
     are_masked_codes,
@@ -32,6 +32,7 @@ from foldwise.table.typing.identifiers import (
     texts_are_named_ids,
 )
 from foldwise.table.typing.placeholders import date_placeholders, odd_numbers, zero_words
+from foldwise.table.typing.special_codes import count_codes, split_codes
 
 Kind: TypeAlias = Literal["number", "category", "date", "id", "text", "constant"]
 _THREADED_ROWS = 50_000
@@ -127,7 +128,7 @@ class KindDetector:
         keep = keep or name in roles.keep
         if name in roles.categorical or name in roles.ordinal:
             self._category(typed, cells, keep=True)
-        elif name in roles.numeric:
+        elif name in roles.numeric or name in roles.special:
             self._number(typed, cells, keep=True)
         elif cells.declared_category or not self._as_values(typed, cells, keep):
             self._category(typed, cells, keep)
@@ -146,7 +147,7 @@ class KindDetector:
     def _number(self, typed: Typed, cells: Cells, keep: bool) -> bool:
         parsed, notes = self.parser.numbers(cells)
         numbers, name = parsed.values, cells.name
-        if name not in self._roles.numeric:
+        if name not in self._roles.numeric and name not in self._roles.special:
             if cells.bare is None and are_masked_codes(cells.present):
                 typed.note("codes")
                 return False
@@ -160,9 +161,12 @@ class KindDetector:
         typed.missing = numbers.null_count()
         typed.findings += notes
         if len(values) == 0 and parsed.unreadable:
+            remedy = "--numeric to read. If its levels have an order, give it with --ordinal."
+            if name in self._roles.special:
+                remedy = "--special to set apart. Drop the flag: each level has its own effect."
             raise InputError(
                 f'{self._raw.name}: column "{name}" has {examples(parsed.unreadable)}, and no '
-                "number for --numeric to read. If its levels have an order, give it with --ordinal."
+                f"number for {remedy}"
             )
         if len(values) == 0:
             typed.leave_out("constant", "empty")
@@ -186,24 +190,35 @@ class KindDetector:
                 typed.findings = []
                 typed.note("codes")
                 return False
+        typed.kind, typed.values, codes = "number", numbers, self._codes(typed, numbers)
+        if codes:
+            numbers = split_codes(numbers, codes)[0]
+            values = filled_values(numbers)
         form, profile = parsed.number, number_profile(values, whole)
-        typed.kind, typed.values = "number", numbers
-        typed.column = Column(name, "number", typed.missing, number=form, profile=profile)
+        typed.column = Column(name, "number", typed.missing, form, profile, special=codes)
         self._note_unreadable(typed, cells, parsed)
         typed.findings += odd_numbers(name, numbers, values, profile, self._raw)
         typed.findings += zero_words(cells, numbers)
         if whole and not keep and not profile.two_valued and has_code_name(name):
             typed.note("named-codes")
-        if form and form.percent:
-            typed.note("percent")
-            typed.findings += missing_percent_signs(cells, form)
         if whole and _DATE_NAME.search(name) and 20_000 <= low <= high <= 60_000:
             typed.note("day-numbers", "warning")
-        if form and form.unit and not form.signs:
-            typed.note("unit", unit=form.unit)
-        if form and len(form.signs) > 1:
-            typed.note("currencies", "warning", examples=examples(form.signs))
+        if form:
+            _note_format(typed, cells, form)
         return True
+
+    def _codes(self, typed: Typed, numbers: pl.Series) -> tuple[Code, ...]:
+        if not (given := self._roles.special.get(typed.name)):
+            return ()
+        codes = count_codes(typed.name, given, numbers)
+        if sum(code.count for code in codes) == numbers.count():
+            raise InputError(
+                f'{self._raw.name}: column "{typed.name}" holds nothing but the codes of '
+                "--special. Give it to --categorical instead."
+            )
+        if absent := [code.name for code in codes if not code.count]:
+            typed.note("unused-special", "warning", text=", ".join(absent))
+        return codes
 
     def _date(self, typed: Typed, cells: Cells) -> bool:
         parsed, notes = self.parser.dates(cells)
@@ -296,6 +311,16 @@ class KindDetector:
             exact=cells.exact,
         )
         return None
+
+
+def _note_format(typed: Typed, cells: Cells, form: NumberFormat) -> None:
+    if form.percent:
+        typed.note("percent")
+        typed.findings += missing_percent_signs(cells, form)
+    if form.unit and not form.signs:
+        typed.note("unit", unit=form.unit)
+    if len(form.signs) > 1:
+        typed.note("currencies", "warning", examples=examples(form.signs))
 
 
 def _note_mixture(typed: Typed, parsed: Parsed) -> None:

@@ -11,6 +11,7 @@ from foldwise.core.findings import Finding
 from foldwise.runtime.threads import map_threads
 from foldwise.table.parse.dates import date_part
 from foldwise.table.schema import Column
+from foldwise.table.typing.special_codes import split_codes
 
 _BLOCK_CELLS = 1 << 19
 
@@ -33,8 +34,10 @@ def feature_matrix(columns: Sequence[Column], values: Sequence[pl.Series]) -> Fl
     """Lay out each column's numbers, level positions or dates as its features."""
     features: list[pl.Series] = []
     for column, cells in zip(columns, values, strict=True):
-        is_date = column.kind == "date"
-        features += [date_part(cells, part) for part in column.parts] if is_date else [cells]
+        if column.kind == "date":
+            features += [date_part(cells, part) for part in column.parts]
+        else:
+            features += split_codes(cells, column.special) if column.special else [cells]
     frame = pl.DataFrame({str(position): cells for position, cells in enumerate(features)})
     matrix = np.empty(frame.shape)
     # Block by block, so that no second copy of the whole table exists.

@@ -68,10 +68,12 @@ def _details(typed: Typed) -> dict[str, Any]:
     if column is None or typed.values is None:
         return {}
     if column.profile is not None:
-        return {"min": column.profile.quantiles[0], "max": column.profile.quantiles[-1]}
+        ends = {"min": column.profile.quantiles[0], "max": column.profile.quantiles[-1]}
+        codes = {code.name: code.count for code in column.special}
+        return ends | ({"special": codes} if codes else {})
     if column.kind == "date":
-        ends = (typed.values.min(), typed.values.max())
-        low, high = (str(end).removesuffix(" 00:00:00") for end in ends)
+        days = (typed.values.min(), typed.values.max())
+        low, high = (str(day).removesuffix(" 00:00:00") for day in days)
         return {"min": low, "max": high, "features": [each.name for each in column.features]}
     levels = column.levels + column.pooled
     return {

@@ -63,8 +63,8 @@ def learn_table(
     uses = Counter(feature.name for feature in schema.features)
     if clashes := [name for name, count in uses.items() if count > 1]:
         raise InputError(
-            f"{raw.name}: a part of a date would have the same name as column {listing(clashes)}. "
-            "Rename that column, or leave it out with --drop."
+            f"{raw.name}: a part of a date, or a column's special codes, would have the same name "
+            f"as column {listing(clashes)}. Rename that column, or leave it out with --drop."
         )
     cells, parser = detector.cells, detector.parser
     return schema, Dataset(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -47,7 +48,7 @@ def odd_numbers(
         distinct, counts = distinct[::step], counts[::step]  # From this end of the column inward.
         if size := _codes_apart(distinct, counts):
             texts = [f"{value:.15g}" for value in distinct[:size]]
-            found.append(_placeholder(column, texts, int(counts[:size].sum())))
+            found.append(_codes_finding(column, texts, int(counts[:size].sum())))
         elif size := _outliers(distinct, counts):
             row = (numbers == extreme).arg_max() or 0
             cell = {
@@ -82,11 +83,11 @@ def _outliers(distinct: Floats, counts: Indices) -> int:
     return 0
 
 
-def _placeholder(column: str, texts: list[str], count: int) -> Finding:
-    if len(texts) == 1:
-        return finding("table.placeholder", "warning", column, text=texts[0], count=count)
-    words = {"text": ", ".join(texts), "flags": " ".join(f'--missing "{each}"' for each in texts)}
-    return finding("table.placeholder", "warning", column, **words, count=count, variant="several")
+def _codes_finding(column: str, texts: list[str], count: int) -> Finding:
+    flags = " ".join(f'--missing "{each}"' for each in texts)
+    words = {"text": ", ".join(texts), "flags": flags, "codes": ",".join(texts)}
+    variant = "several" if len(texts) > 1 else "number"
+    return finding("table.placeholder", "warning", column, **words, count=count, variant=variant)
 
 
 def date_placeholders(cells: Cells, datetimes: pl.Series) -> list[Finding]:
@@ -102,7 +103,8 @@ def date_placeholders(cells: Cells, datetimes: pl.Series) -> list[Finding]:
             if is_odd and gap > _FAR_MICROSECONDS:
                 text = as_text(cells.series[row : row + 1])[0].strip(PADDING)
                 count = int(np.count_nonzero(values == extreme))
-                found.append(_placeholder(cells.name, [text], count))
+                words: dict[str, Any] = {"text": text, "count": count}
+                found.append(finding("table.placeholder", "warning", cells.name, **words))
     return found
 
 

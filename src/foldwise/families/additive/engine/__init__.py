@@ -1,0 +1,1 @@
+"""Fits curves and pairs, each with a smoothness that is estimated from the data."""

@@ -1,0 +1,212 @@
+"""A whole fit: the curves, knots at their jumps, the pairs, and then all of them together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from foldwise.arrays import Floats
+from foldwise.families.additive.basis import Basis, Knots, place_knots
+from foldwise.families.additive.curves import AdditiveModel
+from foldwise.families.additive.engine.bands import standard_errors
+from foldwise.families.additive.engine.bounds import bounded
+from foldwise.families.additive.engine.jumps import with_jumps
+from foldwise.families.additive.engine.losses import Outcome
+from foldwise.families.additive.engine.pair_folds import deal
+from foldwise.families.additive.engine.pair_search import Pair, PairSearch, fine_side
+from foldwise.families.additive.engine.priors import automatic_prior, fixed_prior
+from foldwise.families.additive.engine.solver import Solver
+from foldwise.families.base.pairs import PairEffect, cells
+
+MOST_PAIRED_COLUMNS = 50  # Every two of them are screened, so the time grows with its square.
+_ROUNDS_BEFORE_JUMPS, _MOST_ROUNDS = 3, 10
+_SETTLED = 0.1  # A round that moves the fit by less log likelihood than this is the last.
+_LEAST_EVIDENCE = 0.5  # The logarithm of how much likelier a column must make the data.
+
+
+@dataclass(frozen=True)
+class Settings:
+    smoothing: float | None  # None estimates each column's own.
+    alpha: float
+    n_knots: int
+    pairs: int | Sequence[tuple[int, int]]  # The most to find, or the very ones.
+    directions: Sequence[int]
+    tol: float
+    most_steps: int
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: AdditiveModel
+    freedom: float  # The effective number of coefficients.
+    steps: int
+    converged: bool
+
+
+def fit_additive(
+    X: Floats, levels: Sequence[int | None], outcome: Outcome, settings: Settings
+) -> Fit:
+    """`levels` has each category's number of them, and None for a column that gets a curve."""
+    is_automatic = settings.smoothing is None
+    counts = None if (outcome.counts == 1).all() else outcome.counts
+    parts = [
+        place_knots(x, counts, settings.n_knots, tails=is_automatic) if size is None else size
+        for x, size in zip(X.T, levels, strict=True)
+    ]
+    fit = _Fitting(X, Basis(parts), outcome, settings)
+    if is_automatic:
+        fit.settle(_ROUNDS_BEFORE_JUMPS, drops=False)
+        fit.add_jumps()
+    fit.settle(_MOST_ROUNDS)
+    if settings.pairs and fit.add_pairs():
+        fit.settle(_MOST_ROUNDS)
+    converged = fit.converge()
+    return Fit(fit.finished(), float(fit.solver.freedom.sum()) + 1, fit.steps, converged)
+
+
+class _Fitting:
+    """The terms so far, and the solver that holds their coefficients."""
+
+    def __init__(self, X: Floats, basis: Basis, outcome: Outcome, settings: Settings) -> None:
+        self._X, self._outcome, self._settings = X, outcome, settings
+        self._pairs: list[Pair] = []
+        self.steps = 0
+        matrix = self._use(basis)
+        values = np.zeros((len(outcome.intercepts), matrix.shape[1]))
+        self.solver = Solver(matrix, self._priors, outcome, outcome.intercepts, values)
+        for _ in range(2):
+            self._step(_SETTLED)
+
+    def settle(self, most: int, drops: bool = True) -> None:
+        """Update the priors and the coefficients in turn."""
+        for done in range(most):
+            self.solver.review()
+            if drops and done:
+                self.solver.drop_weak(_LEAST_EVIDENCE)
+            if self._step(_SETTLED / 5) < _SETTLED and done >= 2:
+                break
+
+    def converge(self) -> bool:
+        """Solve for the coefficients, with the priors as they are."""
+        settings, solver = self._settings, self.solver
+        enough = max(settings.tol**2, 1e-15) * (1 + solver.loss)
+        if settings.smoothing is None:  # The variances are only rough, so less will do.
+            enough = max(enough, 100 * settings.tol)
+        for _ in range(settings.most_steps):
+            solver.review_ties()
+            if self._step(enough / 10) < enough:
+                return True
+        return False
+
+    def add_jumps(self) -> None:
+        solver, curvatures, before = self.solver, self.solver.curvature.own(), self._priors
+        parts = [
+            with_jumps(part, x, solver.slopes, curvatures) if isinstance(part, Knots) else part
+            for part, x in zip(self._basis.parts, self._X.T, strict=True)
+        ]
+        if all(new is old for new, old in zip(parts, self._basis.parts, strict=True)):
+            return
+        runs = []
+        for effect, part in zip(self._curves().effects, parts, strict=True):
+            runs += [effect.at(part.values) if isinstance(part, Knots) else effect.values]
+            runs += [effect.missing]
+        matrix = self._use(Basis(parts))
+        for new, old in zip(self._priors, before, strict=True):
+            new.variances[:] = old.variances
+        self._restart(matrix, np.vstack(runs).T)
+
+    def add_pairs(self) -> bool:
+        """Whether any were found. A monotone column is in none, since a table could turn it."""
+        X, solver, outcome, wanted = self._X, self.solver, self._outcome, self._settings.pairs
+        effects, directions = self._curves().effects, self._settings.directions
+        sides = {at: fine_side(at, each) for at, each in enumerate(effects) if not directions[at]}
+        sides = {at: side for at, side in sides.items() if side.size > 2}
+        if not isinstance(wanted, int):
+            wanted = [pair for pair in wanted if set(pair) <= sides.keys()]
+            sides = {at: sides[at] for pair in wanted for at in pair}
+        elif len(sides) > MOST_PAIRED_COLUMNS:
+            strength = {at: effects[at].at(X[:, at]).std(axis=0).max() for at in sides}
+            strongest = sorted(sides, key=lambda at: -strength[at])[:MOST_PAIRED_COLUMNS]
+            sides = {at: sides[at] for at in sorted(strongest)}
+        dealt = deal(X, outcome.y, outcome.counts)
+        search = PairSearch(X, sides, solver.slopes, solver.curvature.own(), outcome.counts, dealt)
+        self._pairs = search.strongest(wanted) if isinstance(wanted, int) else search.named(wanted)
+        if self._pairs:
+            self._restart(self._with_pairs(solver.matrix[:, :-1]), solver.values)
+            self._step(_SETTLED)
+        return bool(self._pairs)
+
+    def finished(self) -> AdditiveModel:
+        solver, basis, outcome = self.solver, self._basis, self._outcome
+        intercepts, values = solver.intercepts, solver.values.copy()
+        for prior, start in zip(self._priors, basis.starts, strict=False):
+            curve = values[0, start : start + prior.knots]
+            if not prior.variances.any():
+                values[:, start : start + prior.size * prior.copies] = 0
+            elif prior.direction:  # The solver leaves the last digits to chance.
+                curve[:] = prior.direction * np.maximum.accumulate(prior.direction * curve)
+        if self._settings.smoothing is None and not outcome.is_quantity:
+            intercepts, values = bounded(solver, intercepts, values, basis.starts)
+        rows = solver.matrix.T @ outcome.counts
+        own = slice(basis.starts[-1])
+        centred, means = basis.centred(values[:, own], rows[own] / outcome.counts.sum())
+        model = basis.model(intercepts + means, centred)
+        errors = np.split(standard_errors(solver, basis.starts, rows).T, basis.starts[1:-1])
+        effects = [
+            replace(e, errors=run[:-1]) for e, run in zip(model.effects, errors, strict=True)
+        ]
+        tables = (slice(*ends) for ends in pairwise(solver.starts[len(effects) :]))
+        pairs = [
+            _pair_effect(pair, values[:, slots], rows[slots])
+            for pair, slots in zip(self._pairs, tables, strict=True)
+        ]
+        return AdditiveModel(model.intercept, tuple(effects), tuple(pairs))
+
+    def _step(self, precision: float) -> float:
+        self.steps += 1
+        return self.solver.step(precision)
+
+    def _curves(self) -> AdditiveModel:
+        return self._basis.model(self.solver.intercepts, self.solver.values[:, :-1])
+
+    def _use(self, basis: Basis) -> Any:
+        """Take these knots, with fresh priors. Returns their matrix."""
+        self._basis, settings = basis, self._settings
+        matrix = basis.matrix(self._X)
+        rows = np.split(matrix.T @ self._outcome.counts, basis.starts[1:-1])
+        self._priors = [
+            automatic_prior(part, own, direction)
+            if settings.smoothing is None
+            else fixed_prior(part, direction, settings.smoothing, settings.alpha)
+            for part, own, direction in zip(basis.parts, rows, settings.directions, strict=True)
+        ]
+        return self._with_pairs(matrix)
+
+    def _with_pairs(self, curves: Any) -> Any:
+        """The solver's matrix: the curves' slots, one for each pair's cell, and an unused one."""
+        size, parts = len(self._X), [curves]
+        for pair in self._pairs:
+            places = (
+                each.astype(np.int32) for each in (cells(pair.sides, self._X), np.arange(size + 1))
+            )
+            parts.append(sparse.csr_array((np.ones(size), *places), shape=(size, pair.prior.size)))
+        matrix = sparse.hstack(parts, format="csr") if self._pairs else curves
+        matrix.resize(size, matrix.shape[1] + 1)
+        return matrix
+
+    def _restart(self, matrix: Any, values: Floats) -> None:
+        """Go on with other terms. `values` are the first slots', and the rest start at 0."""
+        old, priors = self.solver, self._priors + [pair.prior for pair in self._pairs]
+        values = np.pad(values, [(0, 0), (0, matrix.shape[1] - values.shape[1])])
+        self.solver = Solver(matrix, priors, self._outcome, old.intercepts, values, old.dispersion)
+
+
+def _pair_effect(pair: Pair, values: Floats, rows: Floats) -> PairEffect:
+    """A band without training rows, such as that of blanks, adds nothing."""
+    shape = pair.sides[0].size, pair.sides[1].size
+    is_used = rows.reshape(shape) > 0
+    is_known = is_used.any(axis=1, keepdims=True) & is_used.any(axis=0)
+    return PairEffect(pair.sides, np.where(is_known[..., None], values.T.reshape(*shape, -1), 0.0))
