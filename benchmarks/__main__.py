@@ -24,6 +24,7 @@ PACKAGES = [
     "lightgbm",
     "xgboost" if sys.platform == "darwin" else "xgboost-cpu",
     "catboost",
+    "interpret-core",
     "glum",
     "pycontree",
 ]

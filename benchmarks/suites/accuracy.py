@@ -15,11 +15,11 @@ from benchmarks.harness import SHARED_DATA, Row, speedup
 TARGET_SCORE = 0.806
 
 
-def ours(X, y, new, is_quantity):
+def ours(X, y, new, is_quantity, model="boosting"):
     """The seconds to fit, and the predictions."""
     start = time.perf_counter()
     task = "regression" if is_quantity else "classification"
-    study = foldwise.fit(X, y, model="boosting", task=task, jobs=2)
+    study = foldwise.fit(X, y, model=model, task=task, jobs=2)
     seconds, scored = time.perf_counter() - start, study.model.predict(new, force=True)
     found = scored["prediction"] if is_quantity else scored.filter(regex="^p_")
     return seconds, found.to_numpy()

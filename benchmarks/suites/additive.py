@@ -1,7 +1,7 @@
 """Held-out AUC of the additive model, plain logistic regression and gradient boosting.
 
-Each model is tuned by three-fold validation on three quarters of a table, and scored on the rest.
-Figures are means over several such splits.
+Each model is fitted on three quarters of a table, and scored on the rest. The peers are tuned by
+three-fold validation. Figures are means over several such splits.
 """
 
 import numpy as np
@@ -42,7 +42,7 @@ def load(name):
 
 
 def additive(nominal):
-    return GridSearchCV(AdditiveLogisticRegression(categorical_features=nominal), **SEARCH)
+    return AdditiveLogisticRegression(smoothing="auto", n_knots=32, categorical_features=nominal)
 
 
 def logistic(nominal):

@@ -75,6 +75,7 @@ class Scorecard(msgspec.Struct, frozen=True, omit_defaults=True):
     pairs: list[PairItem] = []
     centred: bool = False  # Each item averages 0 over the training rows.
     link: Literal["log"] | None = None  # With "log", the prediction is exp(total).
+    limits: tuple[float, float] | None = None  # The prediction is kept between them.
     unused: list[str] = []  # The columns that were dropped.
 
 
@@ -158,6 +159,7 @@ def _scorecard(model: DeployedModel, effects: Effects) -> Scorecard:
         [_pair_item(pair, inputs, model.sign) for pair in effects.pairs],
         centred,
         "log" if model.form.scale(model.n_outputs) == "log-outcome" else None,
+        effects.limits,
         effects.unused(features),
     )
 

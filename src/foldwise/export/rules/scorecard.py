@@ -25,6 +25,9 @@ def scorecard_lines(model: DeployedModel, card: Scorecard) -> Iterator[str]:
         yield text("export.log-odds", lang, label=names[model.positive])
     else:
         yield text("export.softmax" if names else f"export.{card.link or 'outcome'}", lang)
+    if card.limits is not None:
+        low, high = (repr(each).removesuffix(".0") for each in card.limits)
+        yield text("export.limits", lang, low=low, high=high)
     pooling = {column.name for column in model.schema.columns if column.pools_new}
     classes = names if len(names) > 2 else []
     if card.centred:

@@ -27,8 +27,8 @@ def model_rules(model: DeployedModel, json: bool = False) -> str:
         lines.append(text("export.new-is-rare", lang, column=column, pool=pool))
     card = document.scorecard
     if card is None or card.pairs or document.components:  # These may name a column's codes.
-        for number, code in (each.features for each in model.schema.columns if each.special):
-            names = {"column": number.name, "feature": code.name, "codes": ", ".join(number.codes)}
+        for amount, code in (each.features for each in model.schema.columns if each.special):
+            names = {"column": amount.name, "feature": code.name, "codes": ", ".join(amount.codes)}
             lines.append(text("export.special", lang, **names))
     if document.scorecard:
         lines += scorecard_lines(model, document.scorecard)

@@ -25,13 +25,15 @@ class Knots:
     line: Floats  # (m,), the values in standard deviations from the mean.
 
 
-def place_knots(x: Floats, weights: Floats | None, most: int, tails: bool = False) -> Knots:
+def place_knots(
+    x: Floats, weights: Floats | None, most: int, tails: bool = False, flat: float = 0.0
+) -> Knots:
     """Knots at quantiles of the values that are not blank, or at all of them if they are few.
 
     A spike, such as many zeros, would swallow most quantiles. So no value counts for more than
     one interval's share, and a spike's neighbours become knots too, which lets the curve jump.
     With `tails`, each outer interval gets two more: most of a skewed column's range lies there.
-    Every weight is above zero.
+    Of many values, fewer than `flat` rows lie beyond each outer knot. Every weight is above zero.
     """
     known = ~np.isnan(x)
     counts: Array
@@ -40,6 +42,12 @@ def place_knots(x: Floats, weights: Floats | None, most: int, tails: bool = Fals
     else:
         values, position = np.unique(x[known], return_inverse=True)
         counts = np.bincount(position, weights[known])
+    if flat and len(values) > most:
+        totals = counts.cumsum()
+        first, last = totals.searchsorted(flat), totals.searchsorted(totals[-1] - flat, "right")
+        if last > first:
+            counts = np.add.reduceat(counts, [0, *range(first + 1, last + 1)])
+            values = values[first : last + 1]
     if len(values) < 2:
         return Knots(values if len(values) else np.zeros(1), np.zeros(1), np.zeros(1))
     shares = counts / counts.sum()

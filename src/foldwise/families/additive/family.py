@@ -13,6 +13,7 @@ from foldwise.families.base.scores import score_count
 _KNOTS, _MANUAL_KNOTS = 32, 20
 _MOST_COEFFICIENTS = 10_000  # Beyond this, curves get fewer knots, which saves time and memory.
 _SKEWED = 0.5
+_SHARE_AT_LIMIT = 0.05  # So many outcomes at one end of their range show that it is a real limit.
 
 
 def _estimator(data: TrainingData) -> Any:
@@ -30,19 +31,22 @@ def _curves(data: TrainingData) -> int:
 def _grid(data: TrainingData, rows: int, **more: list[Any]) -> Grid:
     """The smoothness needs no search. A quantity's loss does."""
     knots = min(max(_MOST_COEFFICIENTS // _curves(data), 8), _KNOTS)
-    losses = {} if data.n_classes else {"loss": _losses(data)}
-    return {**losses, "smoothing": ["auto"], "n_knots": [knots], **more}
+    return {
+        **({} if data.n_classes else _quantity_grid(data)),
+        "smoothing": ["auto"],
+        "n_knots": [knots],
+        **more,
+    }
 
 
-def _losses(data: TrainingData) -> list[str]:
+def _quantity_grid(data: TrainingData) -> Grid:
     """Effects that multiply are worth a try for amounts and counts with a long upper tail."""
-    if data.lowest < 0 or not np.ptp(data.y):
-        return ["squared_error"]
-    centred = data.y / data.y.max()
-    centred -= centred.mean()
-    if (centred**3).mean() < _SKEWED * centred.std() ** 3:
-        return ["squared_error"]
-    return ["squared_error", "poisson", *["gamma"] * (data.lowest > 0)]
+    y = data.y / (np.abs(data.y).max() or 1)
+    if data.lowest >= 0 and ((y - y.mean()) ** 3).mean() > _SKEWED * y.std() ** 3:
+        losses = ["squared_error", "poisson", *["gamma"] * (data.lowest > 0)]
+        return {"loss": losses, "clip": [True]}
+    is_limited = max(np.mean(y == y.min()), np.mean(y == y.max())) >= _SHARE_AT_LIMIT
+    return {"loss": ["squared_error"], "clip": [bool(is_limited)]}
 
 
 def _manual_grid(data: TrainingData, given: Grid) -> Grid | None:

@@ -96,6 +96,7 @@ class AdditiveForm(Form, frozen=True, tag="additive"):
     curves: list[StoredEffect]
     pairs: tuple[StoredPair, ...] = ()
     link: Literal["log-odds", "identity", "log"] = "log-odds"
+    limits: tuple[float, float] | None = None  # A predicted quantity is kept between them.
 
     @classmethod
     def from_estimator(cls, estimator: Any, calibration: Affine | None) -> Self:
@@ -105,8 +106,8 @@ class AdditiveForm(Form, frozen=True, tag="additive"):
         for pair in model.pairs:
             first, second = (StoredSide.of(side, levels[side.column]) for side in pair.sides)
             pairs.append(StoredPair((first, second), pair.values.tolist()))
-        link: Any = "log-odds" if hasattr(estimator, "classes_") else estimator._loss.link
-        return cls(model.intercept.tolist(), curves, tuple(pairs), link)
+        ending = () if hasattr(estimator, "classes_") else (estimator._loss.link, estimator._limits)
+        return cls(model.intercept.tolist(), curves, tuple(pairs), *ending)
 
     @cached_property
     def _model(self) -> AdditiveModel:
@@ -120,19 +121,24 @@ class AdditiveForm(Form, frozen=True, tag="additive"):
         scores = self._model.scores(inputs)
         if self.link == "log-odds":
             return class_probabilities(scores)
-        return np.exp(scores) if self.link == "log" else scores
+        means = np.exp(scores) if self.link == "log" else scores
+        return means if self.limits is None else means.clip(*self.limits)
 
     def validate(self, n_inputs: int, n_outputs: int) -> None:
         require((self.link == "log-odds") == (n_outputs > 1), "the link does not suit the target")
         matches = len(self.intercepts) == score_count(n_outputs)
         require(matches, "the model's outputs do not match the target's classes")
+        if self.limits is not None:
+            require(n_outputs == 1 and self.limits[0] <= self.limits[1], "the limits are no range")
         self._model.validate(n_inputs)
 
     contributions = from_effects
 
     def effects(self, schema: Schema, encoding: Encoding) -> Effects:
         model = self._model
-        return Effects(encoding, model.intercept, model.effects, pairs=model.pairs)
+        return Effects(
+            encoding, model.intercept, model.effects, pairs=model.pairs, limits=self.limits
+        )
 
     def expression(self, inputs: Sequence[Node]) -> list[Node]:
         """A column that was dropped is not read."""
@@ -147,7 +153,10 @@ class AdditiveForm(Form, frozen=True, tag="additive"):
             scores.append(total("score", [intercept, *terms]))
         if self.link == "log-odds":
             return probabilities(scores)
-        return [apply("exp", scores[0]).named("estimate")] if self.link == "log" else scores
+        mean = apply("exp", scores[0]) if self.link == "log" else scores[0]
+        if self.limits is not None:
+            mean = apply("least", apply("greatest", mean, self.limits[0]), self.limits[1])
+        return [mean.named("estimate")]
 
 
 def _by_code(values: Any, levels: Sequence[float] | None, otherwise: Any) -> Any:

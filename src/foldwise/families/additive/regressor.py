@@ -13,7 +13,7 @@ from foldwise.core.validation import check_choice, check_number, numeric_outcome
 from foldwise.errors import InputError
 from foldwise.families.additive.base import AdditiveEstimator
 from foldwise.families.additive.engine.losses import QUANTITY_LOSSES, Outcome
-from foldwise.families.base.inputs import AcceptsSparse
+from foldwise.families.base.inputs import AcceptsSparse, check_flags
 from foldwise.families.base.intervals import Errors
 
 
@@ -30,6 +30,9 @@ class AdditiveRegression(RegressorMixin, AdditiveEstimator, AcceptsSparse):
         With the first, effects are amounts that add up. With the others they are the logarithms of
         factors, and predictions stay above 0. "poisson" suits counts, and amounts that may be 0.
         "gamma" suits amounts above 0 whose errors grow in proportion, such as prices.
+    clip : bool, default False
+        Keep predictions within the range of the training outcomes. It suits a quantity that often
+        lies at a limit, and guards against factors that multiply to an absurd amount.
 
     Examples
     --------
@@ -47,6 +50,7 @@ class AdditiveRegression(RegressorMixin, AdditiveEstimator, AcceptsSparse):
         n_knots: int = 32,
         pairs: Any = 0,
         monotonic_cst: Any = None,
+        clip: bool = False,
         categorical_features: Any = None,
         tol: float = 1e-4,
         max_iter: int | None = None,
@@ -58,6 +62,7 @@ class AdditiveRegression(RegressorMixin, AdditiveEstimator, AcceptsSparse):
         self.n_knots = n_knots
         self.pairs = pairs
         self.monotonic_cst = monotonic_cst
+        self.clip = clip
         self.categorical_features = categorical_features
         self.tol = tol
         self.max_iter = max_iter
@@ -68,6 +73,7 @@ class AdditiveRegression(RegressorMixin, AdditiveEstimator, AcceptsSparse):
         check_choice("loss", self.loss, tuple(QUANTITY_LOSSES))
         check_number("tol", self.tol, 0)
         check_number("max_iter", self.max_iter, 0, integer=True, optional=True)
+        check_flags(self, "clip")
         self._check_terms()
         self._columns, matrix = learn_columns(self, X, self.categorical_features)
         y, counts = numeric_outcome(y, len(matrix)), row_weights(sample_weight, len(matrix))
@@ -84,7 +90,8 @@ class AdditiveRegression(RegressorMixin, AdditiveEstimator, AcceptsSparse):
         self.intercept_, self.n_iter_ = float(self._model.intercept[0]), fit.steps
         # Errors on the training rows are too small by about the share of rows that the fit uses up.
         widening = 1 / max(1 - fit.freedom / counts.sum(), 0.1)
-        self._errors = Errors.of(y, loss.mean(self._model.scores(matrix)[:, 0]), counts, widening)
+        self._limits = (float(y.min()), float(y.max())) if self.clip else None
+        self._errors = Errors.of(y, self._means(self._model.scores(matrix)), counts, widening)
         if not fit.converged:
             message = f"AdditiveRegression did not converge in {fit.steps:,} steps. Raise max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -92,14 +99,17 @@ class AdditiveRegression(RegressorMixin, AdditiveEstimator, AcceptsSparse):
 
     def predict(self, X: Any) -> Floats:
         """The mean of the quantity."""
-        scores = self._model_scores(X)[:, 0]
-        return self._loss.mean(scores)
+        return self._means(self._model_scores(X))
 
     def predict_interval(self, X: Any, level: float = 0.95) -> Floats:
         """(rows, 2): a low and a high end that hold this share of new rows' outcomes."""
         check_number("level", level, 0, 1 - 1e-12, above=True)
         predictions = self.predict(X)
         return np.column_stack(self._errors.interval(level).ends(predictions))
+
+    def _means(self, scores: Floats) -> Floats:
+        means = self._loss.mean(scores[:, 0])
+        return means if self._limits is None else means.clip(*self._limits)
 
     def _check_range(self, y: Floats) -> None:
         row, is_gamma = int(y.argmin()), self.loss == "gamma"

@@ -78,6 +78,7 @@ class Effects:
     # (columns, scores): each effect's mean over the training rows. None if they are all zero.
     means: Floats | None = None
     pairs: Sequence[PairEffect] = ()
+    limits: tuple[float, float] | None = None  # A predicted quantity is kept between them.
 
     def by_column(
         self, features: Sequence[Feature]

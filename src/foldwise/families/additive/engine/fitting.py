@@ -23,8 +23,14 @@ from foldwise.families.base.pairs import PairEffect, cells
 
 MOST_PAIRED_COLUMNS = 50  # Every two of them are screened, so the time grows with its square.
 _ROUNDS_BEFORE_JUMPS, _MOST_ROUNDS = 3, 10
+_SEARCHES = 2
+# Where effects multiply, a row that is extreme in several columns would get an absurd prediction.
+# So those curves are flat across the outermost rows at each end.
+_FLAT_ROWS, _FLAT_SHARE = 20.0, 0.01
 _SETTLED = 0.1  # A round that moves the fit by less log likelihood than this is the last.
-_LEAST_EVIDENCE = 0.5  # The logarithm of how much likelier a column must make the data.
+# The logarithm of how much likelier a column must make the data. About one useless column in twelve
+# reaches it.
+_LEAST_EVIDENCE = 1.5
 
 
 @dataclass(frozen=True)
@@ -52,17 +58,24 @@ def fit_additive(
     """`levels` has each category's number of them, and None for a column that gets a curve."""
     is_automatic = settings.smoothing is None
     counts = None if (outcome.counts == 1).all() else outcome.counts
+    is_multiplied = outcome.is_quantity and outcome.loss.link == "log"
+    flat = min(_FLAT_ROWS, _FLAT_SHARE * outcome.counts.sum()) * is_multiplied
     parts = [
-        place_knots(x, counts, settings.n_knots, tails=is_automatic) if size is None else size
+        place_knots(x, counts, settings.n_knots, is_automatic, flat) if size is None else size
         for x, size in zip(X.T, levels, strict=True)
     ]
     fit = _Fitting(X, Basis(parts), outcome, settings)
     if is_automatic:
-        fit.settle(_ROUNDS_BEFORE_JUMPS, drops=False)
+        fit.settle(_ROUNDS_BEFORE_JUMPS)
         fit.add_jumps()
     fit.settle(_MOST_ROUNDS)
-    if settings.pairs and fit.add_pairs():
+    # A strong pair changes the curves, and what they leave may then show other pairs.
+    for _ in range(_SEARCHES if isinstance(settings.pairs, int) else 1):
+        if not (settings.pairs and fit.add_pairs()):
+            break
         fit.settle(_MOST_ROUNDS)
+    if is_automatic:
+        fit.drop_weak()
     converged = fit.converge()
     return Fit(fit.finished(), float(fit.solver.freedom.sum()) + 1, fit.steps, converged)
 
@@ -80,14 +93,19 @@ class _Fitting:
         for _ in range(2):
             self._step(_SETTLED)
 
-    def settle(self, most: int, drops: bool = True) -> None:
+    def settle(self, most: int) -> None:
         """Update the priors and the coefficients in turn."""
         for done in range(most):
             self.solver.review()
-            if drops and done:
-                self.solver.drop_weak(_LEAST_EVIDENCE)
             if self._step(_SETTLED / 5) < _SETTLED and done >= 2:
                 break
+
+    def drop_weak(self) -> None:
+        """The weakest go first, since a column may seem weak only beside one that is like it."""
+        for share in (0.2, 0.6, 1):
+            if self.solver.drop_weak(share * _LEAST_EVIDENCE):
+                self._step(_SETTLED / 5)
+                self.solver.review()
 
     def converge(self) -> bool:
         """Solve for the coefficients, with the priors as they are."""
@@ -133,11 +151,16 @@ class _Fitting:
             sides = {at: sides[at] for at in sorted(strongest)}
         dealt = deal(X, outcome.y, outcome.counts)
         search = PairSearch(X, sides, solver.slopes, solver.curvature.own(), outcome.counts, dealt)
-        self._pairs = search.strongest(wanted) if isinstance(wanted, int) else search.named(wanted)
-        if self._pairs:
-            self._restart(self._with_pairs(solver.matrix[:, :-1]), solver.values)
+        found = (
+            search.strongest(wanted, self._pairs)
+            if isinstance(wanted, int)
+            else search.named(wanted)
+        )
+        if found:
+            self._pairs += found
+            self._restart(_extended(solver.matrix[:, :-1], found, X), solver.values)
             self._step(_SETTLED)
-        return bool(self._pairs)
+        return bool(found)
 
     def finished(self) -> AdditiveModel:
         solver, basis, outcome = self.solver, self._basis, self._outcome
@@ -170,7 +193,8 @@ class _Fitting:
         return self.solver.step(precision)
 
     def _curves(self) -> AdditiveModel:
-        return self._basis.model(self.solver.intercepts, self.solver.values[:, :-1])
+        values = self.solver.values[:, : self._basis.starts[-1]]
+        return self._basis.model(self.solver.intercepts, values)
 
     def _use(self, basis: Basis) -> Any:
         """Take these knots, with fresh priors. Returns their matrix."""
@@ -183,25 +207,24 @@ class _Fitting:
             else fixed_prior(part, direction, settings.smoothing, settings.alpha)
             for part, own, direction in zip(basis.parts, rows, settings.directions, strict=True)
         ]
-        return self._with_pairs(matrix)
-
-    def _with_pairs(self, curves: Any) -> Any:
-        """The solver's matrix: the curves' slots, one for each pair's cell, and an unused one."""
-        size, parts = len(self._X), [curves]
-        for pair in self._pairs:
-            places = (
-                each.astype(np.int32) for each in (cells(pair.sides, self._X), np.arange(size + 1))
-            )
-            parts.append(sparse.csr_array((np.ones(size), *places), shape=(size, pair.prior.size)))
-        matrix = sparse.hstack(parts, format="csr") if self._pairs else curves
-        matrix.resize(size, matrix.shape[1] + 1)
-        return matrix
+        return _extended(matrix, [], self._X)
 
     def _restart(self, matrix: Any, values: Floats) -> None:
         """Go on with other terms. `values` are the first slots', and the rest start at 0."""
         old, priors = self.solver, self._priors + [pair.prior for pair in self._pairs]
         values = np.pad(values, [(0, 0), (0, matrix.shape[1] - values.shape[1])])
         self.solver = Solver(matrix, priors, self._outcome, old.intercepts, values, old.dispersion)
+
+
+def _extended(matrix: Any, pairs: Sequence[Pair], X: Floats) -> Any:
+    """With a slot for each cell of these pairs, and then the solver's unused one."""
+    parts, ones, starts = [matrix], np.ones(len(X)), np.arange(len(X) + 1, dtype=np.int32)
+    for pair in pairs:
+        entries = ones, cells(pair.sides, X).astype(np.int32), starts
+        parts.append(sparse.csr_array(entries, shape=(len(X), pair.prior.size)))
+    matrix = sparse.hstack(parts, format="csr") if pairs else matrix
+    matrix.resize(len(X), matrix.shape[1] + 1)
+    return matrix
 
 
 def _pair_effect(pair: Pair, values: Floats, rows: Floats) -> PairEffect:

@@ -8,8 +8,9 @@ import numpy as np
 from foldwise.arrays import Floats, Indices
 from foldwise.families.additive.engine.pair_screening import corner_gains
 
-MOST_BANDS = 8
-_CUT_EVIDENCE = 15.0  # Twice the gain in log likelihood, beyond chance, that places an edge.
+USUAL_BANDS = 8
+_MOST_BANDS = 12  # Only edges that pay go beyond the usual number.
+_CUT_EVIDENCE = 10.0  # Twice the gain in log likelihood, beyond chance, that places an edge.
 
 
 def choose_edges(g: Floats, h: Floats) -> list[Indices]:
@@ -21,7 +22,7 @@ def choose_edges(g: Floats, h: Floats) -> list[Indices]:
     gains, sizes = corner_gains(g, h), [size - 1 for size in g.shape[1:]]
     corner = np.unravel_index(gains.argmax(), gains.shape)
     edges = [
-        {int(at), size - 1} if size > MOST_BANDS else set(range(size))
+        {int(at), size - 1} if size > USUAL_BANDS else set(range(size))
         for at, size in zip(corner, sizes, strict=True)
     ]
     tables = np.array([g, h])
@@ -29,7 +30,7 @@ def choose_edges(g: Floats, h: Floats) -> list[Indices]:
     while offers := [
         (*_best_edge(views[axis], sorted(edges[axis]), sorted(edges[1 - axis])), axis)
         for axis in (0, 1)
-        if len(edges[axis]) < min(MOST_BANDS, sizes[axis])
+        if len(edges[axis]) < min(_MOST_BANDS, sizes[axis])
     ]:
         gain, at, axis = max(offers)
         if gain < _CUT_EVIDENCE:
@@ -57,7 +58,7 @@ def _best_edge(tables: Floats, own: list[int], other: list[int]) -> tuple[float,
 def _filled(edges: set[int], curvatures: Floats) -> Indices:
     """With more edges, each as far as possible from the others, and without that of the blanks."""
     mass = curvatures[:-1].cumsum()
-    while len(edges) < min(MOST_BANDS, len(mass)):
+    while len(edges) < min(USUAL_BANDS, len(mass)):
         room = np.abs(mass[:, None] - [0, *mass[sorted(edges)]]).min(axis=1)
         if room.max() <= 0:
             break

@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.arrays import Array, Floats, Indices
 
-FOLDS = 3
+FOLDS = 5
 # So many equal rows may be copies of one record, and stay together. More are taken for separate
 # cases, as in a table of a few categories, which every fold must see.
 _MOST_COPIES = 4

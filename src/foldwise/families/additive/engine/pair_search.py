@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.families.additive.engine.blocks import Batch, Prior
-from foldwise.families.additive.engine.pair_cuts import MOST_BANDS, choose_edges
+from foldwise.families.additive.engine.pair_cuts import USUAL_BANDS, choose_edges
 from foldwise.families.additive.engine.pair_folds import FOLDS, Dealt
 from foldwise.families.additive.engine.pair_screening import cell_sums, coarse_bands, shortlist
 from foldwise.families.additive.engine.priors import pair_prior
@@ -18,8 +18,8 @@ from foldwise.runtime.threads import raise_if_cancelled
 _FINE_BANDS = 32  # Of a category. A number has one for each knot.
 _SHORTLIST = 4  # So many pairs are examined for each that may be kept.
 _SCREENED_ROWS = 40_000
-_LEAST_EVIDENCE = 3.0  # The logarithm of how much likelier a pair must make the data.
-_LEAST_Z = 2.0  # Its gain on held-out rows, in standard errors.
+_LEAST_EVIDENCE = 6.0  # The logarithm of how much likelier a pair must make the data.
+_LEAST_Z = 1.0  # Its gain on held-out rows, in standard errors.
 _REVIEWS = 4
 # The edges were chosen on the same rows, which flatters the variances. Validation picks a factor.
 _SHRINKAGES = np.array([1, 0.3, 0.1, 0.03])
@@ -70,13 +70,16 @@ class PairSearch:
         """These pairs, unvalidated."""
         return [self._fit(pair, self._sums(pair).sum(axis=-1)).pair for pair in pairs]
 
-    def strongest(self, most: int) -> list[Pair]:
-        """One at a time, each on what the earlier ones leave.
+    def strongest(self, most: int, earlier: Sequence[Pair]) -> list[Pair]:
+        """New pairs, up to `most` in all: one at a time, each on what the others leave.
 
         A pair's evidence tends only to fall as others are kept, so it is worked out again only
         when it leads the list.
         """
-        waiting = dict.fromkeys(self._shortlist(_SHORTLIST * most), np.inf)
+        taken = {(pair.sides[0].column, pair.sides[1].column) for pair in earlier}
+        most -= len(taken)
+        listed = self._shortlist(_SHORTLIST * most + len(taken)) if most else []
+        waiting = {pair: np.inf for pair in listed if pair not in taken}
         kept: list[Pair] = []
         current: dict[tuple[int, int], tuple[Floats, _Table]] = {}
         while len(kept) < most and max(waiting.values(), default=0) >= _LEAST_EVIDENCE:
@@ -142,7 +145,7 @@ class PairSearch:
             sides.append(fine.merged(own))
             places.append(np.append(own.searchsorted(np.arange(fine.size - 1)), len(own) + 1))
             # Levels that had to be merged are in the order of their effects.
-            ordered.append(fine.cuts is not None or fine.size - 1 > MOST_BANDS)
+            ordered.append(fine.cuts is not None or fine.size - 1 > USUAL_BANDS)
         prior = pair_prior(sums[-1], ordered)
         g, h = np.split(sums[:-1].reshape(-1, 1, prior.size), 2)
         batch = Batch([prior], [0], np.array([0, prior.size]))

@@ -55,10 +55,15 @@ class Solver:
             for batch, gram, pull in self._blocks():
                 batch.review_ties(gram, pull)
 
-    def drop_weak(self, evidence: float) -> None:
+    def drop_weak(self, evidence: float) -> bool:
+        """Whether any term that was still in the fit fell short of this evidence."""
+        dropped = False
         for batch, gram, pull in self._blocks():
-            if batch.learns.any():
-                batch.drop(np.flatnonzero(batch.learns & (batch.evidence(gram, pull) < evidence)))
+            if (is_open := batch.learns & batch.variances.any(axis=1)).any():
+                weak = np.flatnonzero(is_open & (batch.evidence(gram, pull) < evidence))
+                batch.drop(weak)
+                dropped |= len(weak) > 0
+        return dropped
 
     def _blocks(self) -> Iterator[tuple[Batch, Floats, Floats]]:
         residual = self.residual()
