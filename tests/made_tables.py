@@ -44,6 +44,20 @@ def bills(rows=300, seed=0):
     return table.drop("left").with_columns(bill=bill)
 
 
+def crossed(rows=1500, seed=0):
+    """The months count in opposite ways on two plans, and `calls` has two codes and blanks."""
+    table, random = customers(rows, seed), np.random.default_rng(seed + 1)
+    state = random.choice(4, rows, p=[0.7, 0.1, 0.1, 0.1])
+    calls = np.choose(state, [table["calls"].to_numpy(), -9, -8, np.nan])
+    turn = np.where(table["plan"] == "monthly", 1, -1) * (table["months"].to_numpy() - 36) / 10
+    score = turn + np.choose(state, [0.3 * (calls - 2), 2, -2, 0])
+    return table.with_columns(
+        calls=pl.Series(calls).fill_nan(None),
+        left=np.where(score + random.logistic(size=rows) > 0, "yes", "no"),
+        spent=np.exp(3 + score / 3) * random.gamma(25, 1 / 25, rows),
+    )
+
+
 def noise(seed, rows=300, columns=200):
     """Nothing here bears on the label."""
     random = np.random.default_rng(seed)

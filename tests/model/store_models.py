@@ -15,7 +15,7 @@ import foldwise
 from foldwise.families.registry import FAMILIES
 from foldwise.model.deployed import FORMAT_VERSION
 from foldwise.model.file import encode_model
-from tests.made_tables import bills, customers, grades
+from tests.made_tables import bills, crossed, customers, grades
 
 STORED = Path(__file__).parent / "stored"
 
@@ -51,6 +51,16 @@ def main():
         grades,
         "grade",
         {"model": "additive", "ordinal": {"plan": ["none", "monthly", "yearly"]}},
+    )
+    cases["pairs"] = (
+        crossed,
+        "left",
+        {"model": "pairs", "special": {"calls": [-9, -8]}, "drop": "spent"},
+    )
+    cases["pairs-log"] = (
+        crossed,
+        "spent",
+        {"model": "pairs", "param": {"loss": "gamma"}, "drop": "left"},
     )
     cases["logistic-costs"] = customers, "left", {"model": "logistic", "miss_cost": 3}
     cases["forest"][2]["param"] = {"n_estimators": 5}

@@ -119,6 +119,10 @@ def _effect_rows(summary: Summary, effect: EffectView, scale: Scale) -> Iterator
         yield ["", case, size] if at else [_short(effect.feature), case, size, about.rstrip(": ")]
 
 
+def _amount(value: float) -> str:
+    return f"{float(f'{value:.6g}'):,.15g}"
+
+
 def _every_row(summary: Summary, found: Unanimous) -> str:
     return f'every row is "{_short(summary.class_names[found.label])}"'
 
@@ -128,15 +132,19 @@ def _curve_cases(
 ) -> list[tuple[str, str]]:
     """The points at which the curve turns most, and the ranges that one class fills."""
     x, cases = np.array(effect.x), []
+    density = summary.charts.densities.get(effect.feature)
+    if density is not None and density.edges:  # As on the page, the far tails are left out.
+        inside = (density.edges[0] <= x) & (x <= density.edges[-1])
+        x, values = (x[inside], values[inside]) if inside.sum() > 1 else (x, values)
     for found in effect.unanimous:
         is_outside = (x < found.low) | (x > found.high)
         x, values = x[is_outside], values[is_outside]
-        ends = " to ".join(dict.fromkeys(f"{end:,.6g}" for end in (found.low, found.high)))
+        ends = " to ".join(dict.fromkeys(map(_amount, (found.low, found.high))))
         cases.append((found.low, ends, _every_row(summary, found)))
     if len(x):
         ranks, tolerance = np.arange(float(len(x))), _TOLERATED_SHARE * float(np.ptp(values))
         kept = outline(ranks, values[:, None], _SHOWN_POINTS, tolerance)[0]
-        cases += [(x[at], f"{x[at]:,.6g}", _size(values[at], scale)) for at in kept]
+        cases += [(x[at], _amount(x[at]), _size(values[at], scale)) for at in kept]
     return [(case, size) for _, case, size in sorted(cases)]
 
 

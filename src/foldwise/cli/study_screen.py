@@ -26,7 +26,7 @@ def show_study(summary: Summary, folder: Path) -> None:
     if warnings := [each for each in summary.findings if each.severity != "info"]:
         show()
         show_findings(warnings)
-    compared = sum(row.status != "reference" for row in summary.leaderboard) > 1
+    compared = sum(row.status != "reference" or row.not_monotone for row in summary.leaderboard) > 1
     if compared:
         _show_leaderboard(summary)
     _show_explanation(summary, brief=compared)

@@ -1,7 +1,13 @@
 import numpy as np
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from foldwise import AdditiveLogisticRegression, LinearRegression, LinearSVC, LogisticRegression
+from foldwise import (
+    AdditiveLogisticRegression,
+    AdditiveRegression,
+    LinearRegression,
+    LinearSVC,
+    LogisticRegression,
+)
 
 
 @parametrize_with_checks(
@@ -10,6 +16,9 @@ from foldwise import AdditiveLogisticRegression, LinearRegression, LinearSVC, Lo
         LogisticRegression(l1_ratio=0.5, tol=1e-10),
         LinearSVC(tol=1e-10),
         AdditiveLogisticRegression(tol=1e-10),
+        AdditiveLogisticRegression(smoothing="auto", pairs=2),
+        AdditiveRegression(),
+        AdditiveRegression(smoothing=1.0, pairs=2, tol=1e-10),
         LinearRegression(),
     ]
 )

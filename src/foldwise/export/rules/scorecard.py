@@ -14,9 +14,9 @@ from foldwise.families.base.outline import distinct_texts, level_label, outline,
 from foldwise.messages import Language, text
 from foldwise.model.deployed import DeployedModel
 
-_MOST_POINTS, _MOST_LEVELS = 8, 10
+_MOST_POINTS, _MOST_LEVELS = 12, 10
 _WIDEST_HEADING = 9  # A band with a longer name gets a number, and its name goes below the table.
-_LOG_ODDS_TOLERANCE, _TOLERATED_SHARE = 0.05, 0.02
+_LOG_ODDS_TOLERANCE, _TOLERATED_SHARE = 0.1, 0.02
 
 
 def scorecard_lines(model: DeployedModel, card: Scorecard) -> Iterator[str]:
@@ -109,7 +109,8 @@ class _Shortened:
 
     def _curve(self, item: Item) -> Iterator[str]:
         x, points = np.array(item.at), np.array(item.points)
-        kept, error = outline(x, points, _MOST_POINTS, self.tolerance)
+        tolerance = max(self.tolerance, _TOLERATED_SHARE * float(np.ptp(points)))
+        kept, error = outline(x, points, _MOST_POINTS, tolerance)
         shown = [*zip(distinct_texts(x[kept]), points[kept], strict=True), *self._others(item)]
         margin = self._points(error).lstrip("+")
         is_exact = not float(margin)

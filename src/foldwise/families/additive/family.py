@@ -13,6 +13,7 @@ from foldwise.families.base.scores import score_count
 _KNOTS, _MANUAL_KNOTS = 32, 20
 _MOST_COEFFICIENTS = 10_000  # Beyond this, curves get fewer knots, which saves time and memory.
 _SKEWED = 0.5
+_LARGEST_COUNT = 50  # Whole numbers with a higher median are taken for amounts.
 _SHARE_AT_LIMIT = 0.05  # So many outcomes at one end of their range show that it is a real limit.
 
 
@@ -43,8 +44,9 @@ def _quantity_grid(data: TrainingData) -> Grid:
     """Effects that multiply are worth a try for amounts and counts with a long upper tail."""
     y = data.y / (np.abs(data.y).max() or 1)
     if data.lowest >= 0 and ((y - y.mean()) ** 3).mean() > _SKEWED * y.std() ** 3:
-        losses = ["squared_error", "poisson", *["gamma"] * (data.lowest > 0)]
-        return {"loss": losses, "clip": [True]}
+        is_count = not (data.y % 1).any() and np.median(data.y) <= _LARGEST_COUNT
+        loss = "poisson" if is_count or not data.lowest else "gamma"
+        return {"loss": ["squared_error", loss], "clip": [True]}
     is_limited = max(np.mean(y == y.min()), np.mean(y == y.max())) >= _SHARE_AT_LIMIT
     return {"loss": ["squared_error"], "clip": [bool(is_limited)]}
 

@@ -16,6 +16,10 @@ from foldwise.families.additive.engine.losses import QUANTITY_LOSSES, Outcome
 from foldwise.families.base.inputs import AcceptsSparse, check_flags
 from foldwise.families.base.intervals import Errors
 
+# A small table can be fitted almost exactly, and rounding then steers the fit. So its rows are
+# sorted and equal ones are merged: neither their order nor weights for repeats can then change it.
+_MERGED_ROWS = 1000
+
 
 class AdditiveRegression(RegressorMixin, AdditiveEstimator, AcceptsSparse):
     """A quantity as an intercept plus one effect for each column, or its logarithm as that sum.
@@ -83,6 +87,9 @@ class AdditiveRegression(RegressorMixin, AdditiveEstimator, AcceptsSparse):
             counts = np.ones(len(y))
         elif not (kept := counts > 0).all():
             matrix, y, counts = matrix[kept], y[kept], counts[kept]
+        if len(y) <= _MERGED_ROWS:
+            distinct, row = np.unique(np.column_stack([matrix, y]), axis=0, return_inverse=True)
+            matrix, y, counts = distinct[:, :-1], distinct[:, -1], np.bincount(row.ravel(), counts)
 
         scaled, factor, shift = self._scaled(y, counts)
         fit = self._fit_terms(matrix, Outcome(loss, scaled, counts, counts))

@@ -115,15 +115,17 @@ class _Fitting:
             enough = max(enough, 100 * settings.tol)
         for _ in range(settings.most_steps):
             solver.review_ties()
-            if self._step(enough / 10) < enough:
+            if self._step(enough / 10, learns=False) < enough:
                 return True
         return False
 
     def add_jumps(self) -> None:
         solver, curvatures, before = self.solver, self.solver.curvature.own(), self._priors
         parts = [
-            with_jumps(part, x, solver.slopes, curvatures) if isinstance(part, Knots) else part
-            for part, x in zip(self._basis.parts, self._X.T, strict=True)
+            with_jumps(part, x, solver.slopes, curvatures, prior.steps > 0)
+            if isinstance(part, Knots)
+            else part
+            for part, x, prior in zip(self._basis.parts, self._X.T, before, strict=True)
         ]
         if all(new is old for new, old in zip(parts, self._basis.parts, strict=True)):
             return
@@ -188,9 +190,9 @@ class _Fitting:
         ]
         return AdditiveModel(model.intercept, tuple(effects), tuple(pairs))
 
-    def _step(self, precision: float) -> float:
+    def _step(self, precision: float, learns: bool = True) -> float:
         self.steps += 1
-        return self.solver.step(precision)
+        return self.solver.step(precision, learns)
 
     def _curves(self) -> AdditiveModel:
         values = self.solver.values[:, : self._basis.starts[-1]]

@@ -2,15 +2,20 @@
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Mask
 from foldwise.families.additive.basis import Knots
 
 # The squared z-score that a jump needs. Noise reaches it in about one column in a hundred.
 _EVIDENCE = 20.0
+# Where the curve already steps between two knots, only the place of the jump is in question.
+_EVIDENCE_IN_STEP = 3.0
 
 
-def with_jumps(knots: Knots, x: Floats, slopes: Floats, curvatures: Floats) -> Knots:
-    """`slopes` and `curvatures` (scores, rows) are the loss's, at a fit that has these knots."""
+def with_jumps(knots: Knots, x: Floats, slopes: Floats, curvatures: Floats, steps: Mask) -> Knots:
+    """`slopes` and `curvatures` (scores, rows) are the loss's, at a fit that has these knots.
+
+    `steps` marks the knots after which that fit has a step.
+    """
     if len(knots.values) <= 2:
         return knots
     known = ~np.isnan(x)
@@ -38,10 +43,11 @@ def with_jumps(knots: Knots, x: Floats, slopes: Floats, curvatures: Floats) -> K
     pull = sums(slope)[1] - sums(slope * ramp)[0]
     size = sums(curvature)[1] - 2 * sums(curvature * ramp)[1] + sums(curvature * ramp**2)[0]
     z_squared = (pull**2 / (np.maximum(size, 0) + 0.25)).sum(axis=0)[:-1]
+    needed = np.where(steps, _EVIDENCE_IN_STEP, _EVIDENCE) + 2 * (len(slopes) - 1)
     best = [
         first + int(z_squared[first : last + 1].argmax())
         for first, last in zip(firsts, lasts, strict=True)
-        if z_squared[first : last + 1].max(initial=0) > _EVIDENCE + 2 * (len(slopes) - 1)
+        if z_squared[first : last + 1].max(initial=0) > needed[interval[first]]
     ]
     if not best:
         return knots

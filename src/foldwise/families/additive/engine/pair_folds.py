@@ -19,6 +19,7 @@ class Dealt(NamedTuple):
     rows: Indices
     folds: Indices
     shares: Floats
+    copies: Floats  # How many times over its record is counted.
 
 
 def deal(X: Floats, y: Array, counts: Floats) -> Dealt:
@@ -29,9 +30,11 @@ def deal(X: Floats, y: Array, counts: Floats) -> Dealt:
         keys ^= keys >> np.uint64(29)
     distinct, group = np.unique(keys, return_inverse=True)
     shares = np.eye(FOLDS)[(distinct >> np.uint64(32)) % np.uint64(FOLDS)]
-    cases = np.bincount(group, counts).clip(max=2**53).round().astype(np.int64)
+    totals = np.bincount(group, counts)
+    cases = totals.clip(max=2**53).round().astype(np.int64)
     many = cases > _MOST_COPIES
     drawn = np.random.default_rng(0).multinomial(cases[many], [1 / FOLDS] * FOLDS)
     shares[many] = drawn / cases[many, None]
     rows, folds = np.nonzero(shares[group])
-    return Dealt(rows, folds, shares[group[rows], folds])
+    copies = np.where(many, 1, np.maximum(totals, 1))
+    return Dealt(rows, folds, shares[group[rows], folds], copies[group[rows]])

@@ -60,11 +60,13 @@ class PairSearch:
         self, X: Floats, sides: Mapping[int, Side], slopes: Floats, curvatures: Floats,
         counts: Floats, dealt: Dealt,
     ) -> None:  # fmt: skip
-        rows, self._folds, shares = dealt
+        rows, self._folds, shares, self._copies = dealt
+        self._counts = counts[rows] * shares
+        # Copies of a record add no evidence, though the loss counts them.
+        shares = shares / np.average(self._copies, weights=self._counts)
         self._sides = sides
         self._bands = {column: side.bands(X)[rows] for column, side in sides.items()}
         self._slopes, self._curvatures = slopes[:, rows] * shares, curvatures[:, rows] * shares
-        self._counts = counts[rows] * shares
 
     def named(self, pairs: Sequence[tuple[int, int]]) -> list[Pair]:
         """These pairs, unvalidated."""
@@ -124,7 +126,7 @@ class PairSearch:
 
     def _validate(self, pair: tuple[int, int], sums: Floats) -> int | None:
         """The shrinkage that does best on held-out rows, if its gain there is beyond chance."""
-        squares = self._by_fold(pair, self._slopes**2 / self._counts)
+        squares = self._by_fold(pair, self._slopes**2 * (self._copies / self._counts))
         gains, variances = np.zeros((2, len(_SHRINKAGES)))
         for fold in range(FOLDS):
             others = np.delete(sums, fold, axis=-1).sum(axis=-1)

@@ -18,7 +18,7 @@ from foldwise.runtime.threads import raise_if_cancelled
 _MOST_GRADIENT_STEPS = 200
 _GRADIENT_SHARE = 0.03  # A Newton step is solved until this share of its gain is left.
 _REVIEWS = 2
-_LEAST_DISPERSION = 1e-8
+_LEAST_DISPERSION = 1e-6
 
 
 class Solver:
@@ -71,8 +71,11 @@ class Solver:
             raise_if_cancelled()
             yield batch, gram, residual[:, batch.slots] + times(gram, self.values[:, batch.slots])
 
-    def step(self, precision: float) -> float:
-        """One Newton step. Returns its size: what it would cost in log likelihood at an optimum."""
+    def step(self, precision: float, learns: bool) -> float:
+        """One Newton step. Returns its size: what it would cost in log likelihood at an optimum.
+
+        If it `learns`, a quantity's dispersion is then estimated again.
+        """
         covariances = [batch.tied_covariance() for batch in self.batches]
         damping = [dampings(*each) for each in zip(self.grams, covariances, strict=True)]
 
@@ -119,10 +122,11 @@ class Solver:
         change[:, -1] = 0
         self.intercepts, self.values = self.intercepts + share * shift, self.values + share * change
         self.scores = self.scores + share * moved
-        earlier, self.dispersion = self.dispersion, self._estimated_dispersion()
-        self._alpha *= earlier / self.dispersion
+        if learns:
+            earlier, self.dispersion = self.dispersion, self._estimated_dispersion()
+            self._alpha *= earlier / self.dispersion
         self._take_derivatives()
-        return cost + size
+        return cost + size if share else 0.0  # Otherwise rounding hides any further gain.
 
     def _safe_share(self, moved: Floats, cost: float) -> float:
         """As much of the step as the quadratic model of the loss can be trusted for."""
