@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from tests.cli.running import finish, start
-from tests.made_tables import bills, customers, grades
+from tests.made_tables import bills, crossed, customers, grades
 
 
 def test_fit_prints_the_answer_and_rules_and_writes_four_files(command, table):
@@ -26,6 +26,18 @@ def test_fit_prints_the_answer_and_rules_and_writes_four_files(command, table):
         "report.html",
         "scores.csv",
     }
+
+
+def test_monotone_and_special_columns_are_given_by_flags(command):
+    crossed(300).drop("spent").write_csv("calls.csv")
+    flags = "--target left --special calls=-9 --special calls=-8"
+    columns = json.loads(command("inspect", "calls.csv", *flags.split(), "--json").out)["columns"]
+    assert (list(columns[3]["special"]), columns[3]["min"]) == (["-9", "-8"], 0)
+    flags += " --model additive --monotone calls=up --monotone months=down --folds 2"
+    ending = command("fit", "calls.csv", *flags.split())
+    assert "The prediction never falls as these rise: calls." in ending.out
+    assert "The prediction never rises as these rise: months." in ending.out
+    assert "code -8" in ending.out
 
 
 def test_fit_takes_its_flags_and_prints_only_json(command, table):

@@ -26,6 +26,7 @@ from tests.export.models import (
     tree_of,
     with_tree,
 )
+from tests.study.test_additive import CASES, later, paired
 
 
 def assert_agrees(target, model, frame):
@@ -69,6 +70,7 @@ def later_staff():
         ("linear", "pay", {}),
         ("additive", "left", {"pca": True}),
         ("additive", "band", {}),
+        ("additive", "pay", {}),
         ("mlp", "band", {}),
         ("boosting", "left", {"miss_cost": 3}),
         ("boosting", "band", {"pca": True}),
@@ -230,3 +232,10 @@ def test_telco_as_text(target, shared_data):
     frame = pl.read_csv(shared_data / "tables" / "telco.csv", infer_schema=False)
     frame = frame.filter((pl.col("TotalCharges") == " ") | (pl.int_range(pl.len()) < 200))
     assert_agrees(target, fitted(frame, "Churn", "logistic", param={"alpha": 1.0}), frame)
+
+
+@pytest.mark.parametrize("outcome", CASES)
+@pytest.mark.parametrize("as_text", [False, True])
+def test_pairs_special_codes_and_intervals_agree(target, outcome, as_text):
+    table = later().drop("left", "spent").with_columns(pl.col("customer_id").fill_null("new"))
+    assert_agrees(target, paired(outcome).model, table.cast(pl.String) if as_text else table)

@@ -50,6 +50,13 @@ def _hostile():
     return table.rename(dict(zip(table.columns, HOSTILE_COLUMNS, strict=False)))
 
 
+def _hostile_pair():
+    spend, _, plan, _ = map(pl.col, HOSTILE_COLUMNS)
+    is_odd = (spend > 50) ^ (plan == HOSTILE_LEVELS[0])
+    outcome = pl.when(is_odd).then(pl.lit(IMAGE)).otherwise(pl.lit(HOSTILE_LEVELS[3]))
+    return _hostile().with_columns(left=outcome)
+
+
 def _classes(count, rows):
     return _with_outcome(
         pl.format("c{}", pl.col("spend").rank("ordinal") * count // (rows + 1)), rows
@@ -71,6 +78,8 @@ STUDIES = {
     "classes": (lambda: _classes(3, 150), _READABLE),
     "many-classes": (lambda: _classes(16, 100), {"model": "logistic", "param": {"alpha": 1}}),
     "number": (lambda: _with_outcome(_NUMBER), {"model": "tree,linear"}),
+    "pairs": (_hostile_pair, {"model": "pairs", "positive": IMAGE}),
+    "factors": (lambda: _with_outcome((_NUMBER / 30).exp()), {"model": "additive"}),
     "tested-on-one-class": (
         customers,
         {"model": "logistic", "test": customers(60, seed=2).filter(left="no")},

@@ -132,7 +132,7 @@ def _heat_map(summary: Summary, pair: PairView, scale: Scale, t: Words) -> HeatM
     score, has_rows = pair.clearest[2], np.array(pair.rows) > 0
     values = np.array(pair.values)[..., score]
     down, across = ([t("blank") if b is None else clip(b) for b in own] for own in pair.bands)
-    about = t("pair-for-class", label=class_name(summary, score)) * (len(summary.classes) > 2)
+    about = t("pair-for-class", label=class_name(summary, score)) if summary.classes[2:] else ""
     rows = list(zip(down, np.ma.array(values, mask=~has_rows).tolist(), strict=True))
     least = math.log(2) * (scale == "log-odds")
     largest = float(np.abs(values[has_rows]).max(initial=least)) or 1.0
