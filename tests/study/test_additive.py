@@ -39,7 +39,9 @@ def fit(table, target, **settings):
 def paired(target):
     table = crossed(2600)
     if target == "band":
-        table = table.with_columns(band=np.array(list("abc"))[np.digitize(table["spent"], [15, 27])])
+        table = table.with_columns(
+            band=np.array(list("abc"))[np.digitize(table["spent"], [15, 27])]
+        )
     return fit(table, target, model="pairs", **CASES[target])
 
 

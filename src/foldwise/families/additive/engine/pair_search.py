@@ -20,7 +20,7 @@ _SHORTLIST = 4  # So many pairs are examined for each that may be kept.
 _SCREENED_ROWS = 40_000
 _LEAST_EVIDENCE = 6.0  # The logarithm of how much likelier a pair must make the data.
 _LEAST_Z = 1.0  # Its gain on held-out rows, in standard errors.
-_REVIEWS = 4
+_REVIEWS = 6
 # The edges were chosen on the same rows, which flatters the variances. Validation picks a factor.
 _SHRINKAGES = np.array([1, 0.3, 0.1, 0.03])
 

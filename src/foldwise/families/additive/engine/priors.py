@@ -46,7 +46,7 @@ def fixed_prior(part: Knots | int, direction: int, smoothing: float, alpha: floa
 
 
 def pair_prior(rows: Floats, ordered: Sequence[bool]) -> Prior:
-    """For a table with these `rows` in its cells: a smooth surface, and a value of each cell's own.
+    """For a table with these `rows` in its cells: a twist, a rougher surface, and each cell's own.
 
     Every shape averages zero along each band, so the table holds nothing that a curve could.
     """
@@ -56,19 +56,21 @@ def pair_prior(rows: Floats, ordered: Sequence[bool]) -> Prior:
     weighted = margins.T * shares
     inverse = np.linalg.pinv(weighted @ margins, 1e-10, hermitian=True)
     pure = np.eye(rows.size) - margins @ inverse @ weighted
-    smooth = np.kron(_band_shapes(height, ordered[0]), _band_shapes(width, ordered[1]))
-    kernels = np.array([_standardised(shape, shares) for shape in (pure @ smooth, pure)])
-    return Prior(kernels, _FIRST_VARIANCE * np.array([1, 0.1]))
+    (line, walk), (other_line, other_walk) = map(_band_shapes, rows.shape, ordered)
+    shapes = pure @ np.kron(line, other_line), pure @ np.kron(walk, other_walk), pure
+    kernels = np.array([_standardised(shape, shares) for shape in shapes])
+    return Prior(kernels, _FIRST_VARIANCE * np.array([1, 1, 0.1]))
 
 
 @cache
-def _band_shapes(size: int, is_ordered: bool) -> Floats:
-    """Bands in order vary as a random walk. The last, for blanks, varies on its own."""
-    shapes = np.eye(size) / 2
-    if is_ordered:
-        walk = _walk(np.linspace(0, 1, size - 1))
-        shapes[:-1, :-1] = np.pad(walk - walk.mean(axis=0), [(0, 0), (0, 1)])
-    return shapes
+def _band_shapes(size: int, is_ordered: bool) -> tuple[Floats, Floats]:
+    """Bands in order vary as a line, and as a random walk. Others, and blanks, vary alone."""
+    alone = np.eye(size) / 2
+    if not is_ordered:
+        return alone, alone
+    walk = _walk(np.linspace(0, 1, size - 1))
+    alone[:-1, :-1] = np.pad(walk - walk.mean(axis=0), [(0, 0), (0, 1)])
+    return np.append(np.linspace(-1, 1, size - 1), 0)[:, None], alone
 
 
 def _levels(slots: int, variance: float, learns: bool) -> Prior:
