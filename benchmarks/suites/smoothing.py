@@ -50,7 +50,7 @@ def against_bam(scale):
         other = log_loss(new_y, found)
         assert step > 1 or loss < 1.01 * other, (loss, other)
         against = f"mgcv's bam ({how}loss {other:.4f}, ours {loss:.4f})"
-        yield speedup("Fit, adult.data", against, seconds, theirs, 5)
+        yield speedup("Fit, adult.data", against, seconds, theirs, None if how else 5)
 
 
 def made(rows, columns):

@@ -14,6 +14,7 @@ _MOVED = {
     "columns": "core.columns",
     "findings": "core.findings",
     "linear.additive": "families.additive.estimator",
+    "linear.additive:Curve": "families.additive.base:Curve",
     "linear.assumptions": "families.linear.inference.assumptions",
     "linear.curves": "families.additive.curves",
     "linear.curves:Effect": "families.base.effects:Effect",

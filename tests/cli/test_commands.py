@@ -62,8 +62,8 @@ def test_fit_takes_its_flags_and_prints_only_json(command, table):
     ("make", "target", "name", "words"),
     [
         (customers, "left", "logistic", "for each +10"),
-        (customers, "left", "additive", "if monthly"),
-        (customers, "left", "linear-svm", "(against monthly)"),
+        (customers, "left", "additive", "  monthly  "),
+        (customers, "left", "linear-svm", "  reference"),
         (customers, "left", "mlp", "Strongest columns"),
         (grades, "grade", "logistic", "mean over the classes"),
         (bills, "bill", "linear", "Effects on bill"),

@@ -37,9 +37,8 @@ def test_a_curve_shows_the_odds_of_the_models_own_effect():
 @pytest.mark.parametrize("reach", [0.0, 3.0, 1e6])
 def test_any_size_of_effect_has_a_finite_axis_through_one(reach):
     log_odds = np.array([[-reach], [reach]])
-    spec = plots.effect_curve(
-        np.arange(2.0), log_odds, None, ["red"], "log-odds", (-reach, reach), None, Words("en")
-    )
+    curve = plots.Drawing(np.arange(2.0), log_odds, None, [])
+    spec = plots.effect_curve(curve, ["red"], "log-odds", (-reach, reach), None, Words("en"))
     axis = spec["encoding"]["y"]
     assert 1 in axis["axis"]["values"]
     assert 0 < axis["scale"]["domain"][0] < 1 < axis["scale"]["domain"][1] < np.inf

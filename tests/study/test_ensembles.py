@@ -103,10 +103,10 @@ def test_monotone_holds_for_every_input_of_the_saved_model(
 def test_a_family_that_cannot_obey_is_not_chosen_and_a_finding_says_why():
     summary = foldwise.fit(only("risk"), "risk", monotone={"DEBT": "Down"}).summary
     statuses = {row["model"]: row["status"] for row in summary["leaderboard"]}
-    assert statuses == dict.fromkeys(("tree", "linear", "baseline"), "reference") | {
-        "boosting": "tuned"
-    }
-    assert summary["model"] == "boosting"
+    assert statuses == dict.fromkeys(("tree", "linear", "baseline"), "reference") | dict.fromkeys(
+        ("additive", "pairs", "boosting"), "tuned"
+    )
+    assert statuses[summary["model"]] == "tuned"
     (said,) = (each for each in summary["findings"] if each["code"] == "not-monotone")
     assert "linear, tree" in said["message"]
 
@@ -121,7 +121,7 @@ def test_a_family_that_cannot_obey_is_not_chosen_and_a_finding_says_why():
         ("risk", {"monotone": {"day": "up"}}, "a date"),
         ("risk", {"monotone": "debt=up"}, "Give a dict"),
         ("risk", {"monotone": {"debt": "up"}, "pca": True}, "--pca mixes the columns"),
-        ("risk", {"monotone": {"debt": "up"}, "model": "tree"}, 'Add "boosting" to --model'),
+        ("risk", {"monotone": {"debt": "up"}, "model": "tree"}, 'and "boosting" to --model'),
         ("band", {"monotone": {"debt": "up"}}, "has 3 classes"),
     ],
 )

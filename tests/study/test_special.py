@@ -28,10 +28,7 @@ def loans(rows=600):
 
 
 def study_of(name):
-    param = {"hidden_layer_sizes": [(16,)], "alpha": 0.1} if name == "mlp" else QUICK.get(name)
-    if name in ("optimal-tree", "additive"):
-        param = {"max_depth": 4} if name != "additive" else None
-    return fit(loans(), "bad", model=name, special=CODES, param=param)
+    return fit(loans(), "bad", model=name, special=CODES)
 
 
 def predicted(study, table=CELLS, **options):
@@ -39,12 +36,15 @@ def predicted(study, table=CELLS, **options):
         return study.predict(table, **options)
 
 
-@pytest.mark.parametrize("name", [n for n, each in FAMILIES.items() if "binary" in each.tasks])
+@pytest.mark.parametrize("name", [n for n, each in FAMILIES.items() if "multiclass" in each.tasks])
 def test_each_code_is_apart_from_the_curve_from_blanks_and_from_the_other(name):
-    study = study_of(name)
-    high, low, blank, early, late = predicted(study)[:, -1]
-    assert high - 0.1 > blank > low + 0.1
-    assert min(high - low, late - early) > 0.5
+    late = pl.col("late")
+    kind = pl.when(late < 0).then(late).when(late >= 0).then(0).otherwise(1).cast(int).cast(str)
+    table = loans(200).select(late, kind="k" + kind)
+    param = {"optimal-tree": {"max_depth": 3}, "mlp": None}.get(name, QUICK.get(name))
+    study = fit(table, "kind", model=name, special=CODES, param=param)
+    blank = "k0" if name == "c45" else "k1"  # C4.5 shares a blank among the branches of numbers.
+    assert predicted(study)["prediction"].to_list() == ["k-999", "k-998", blank, "k0", "k0"]
     assert "placeholder" not in codes(study)
 
 

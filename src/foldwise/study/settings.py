@@ -168,7 +168,7 @@ def _with_monotone(settings: Settings, families: list[Family]) -> list[Family]:
     if not any(family.monotone for family in families):
         raise InputError(
             f"None of the models {listing(settings.models)} can obey --monotone. "
-            f"Add {listing(family.name for family in obedient)} to --model."
+            f"Add one of {listing(family.name for family in obedient)} to --model."
         )
     return families
 

@@ -49,6 +49,16 @@ def test_intervals_hold_new_outcomes_as_often_as_they_claim(noise, rows, repeats
         assert (ends[1][0] >= 0).all() or noise in ("even", "skewed")
 
 
+def test_more_columns_than_rows_leave_the_model_small_and_its_intervals_honest():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2100, 200))
+    y = 2 * X[:, :3].sum(axis=1) + random.normal(size=2100)
+    model = AdditiveRegression(n_knots=8).fit(X[:100], y[:100])
+    low, high = model.predict_interval(X[100:]).T
+    assert model.contributions(X).any(axis=0).sum() <= 6
+    assert ((low <= y[100:]) & (y[100:] <= high)).mean() > 0.9
+
+
 @pytest.mark.parametrize("name", QUANTITY_LOSSES)
 def test_slopes_are_the_losses_derivatives(name):
     loss, random = QUANTITY_LOSSES[name], np.random.default_rng(0)

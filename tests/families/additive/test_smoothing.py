@@ -254,6 +254,12 @@ def test_awkward_tables_give_a_sound_model(seed):
         assert classifier.score(X, classes) > 0.95
 
 
+def test_any_number_of_threads_gives_the_same_bands():
+    frame, y = customers(5000)
+    one, two = (automatic(pairs=2, n_jobs=jobs).fit(frame, y).band("age") for jobs in (1, 2))
+    assert np.array_equal(one, two)
+
+
 def test_a_search_may_mix_automatic_and_fixed_smoothing():
     frame, y = customers(600)
     grid = {"smoothing": [1e6, "auto"]}

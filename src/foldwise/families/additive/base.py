@@ -20,6 +20,7 @@ from foldwise.families.base.constraints import column_position, is_collection, r
 from foldwise.families.base.effects import Effect
 from foldwise.families.linear.solver.newton import MOST_STEPS
 from foldwise.runtime.blas import serial_blas
+from foldwise.runtime.threads import thread_limit
 
 USUAL_PAIRS, _MOST_PAIRS = 10, 100
 
@@ -56,6 +57,7 @@ class AdditiveEstimator(BaseEstimator):
     n_knots: int
     tol: float
     max_iter: Any
+    n_jobs: int | None
     # An estimator that was pickled before it had these parameters finds them here.
     pairs: Any = 0
     monotonic_cst: Any = None
@@ -179,7 +181,7 @@ class AdditiveEstimator(BaseEstimator):
             rows = (each[kept] for each in (outcome.y, outcome.counts, outcome.weights))
             X, outcome = X[kept], Outcome(outcome.loss, *rows)
         levels = [None if c.levels is None or c.ordered else len(c.levels) for c in columns]
-        with serial_blas():
+        with thread_limit(self.n_jobs), serial_blas():
             return fit_additive(X, levels, outcome, settings)
 
     def _wanted_pairs(self, directions: Sequence[int]) -> int | list[tuple[int, int]]:

@@ -11,11 +11,12 @@ from scipy import linalg, sparse
 
 from foldwise.arrays import Floats, Indices
 from foldwise.families.additive.engine.solver import Solver
-from foldwise.runtime.threads import raise_if_cancelled
+from foldwise.runtime.threads import map_threads, raise_if_cancelled
 
 _LEAST_INFORMATION = 0.1  # Beside the prior's 1.
 _MOST_JOINT = 500  # The time grows with the square of this number of directions.
-_BLOCK_ROWS = 4096
+_BLOCK_ROWS = 2048
+_TASKS = 8  # Fixed, so that the sums are the same on any number of threads.
 
 
 def standard_errors(solver: Solver, starts: Indices, rows: Floats) -> Floats:
@@ -78,14 +79,22 @@ def _directions(solver: Solver, score: int) -> tuple[Any, Floats]:
 
 def _centred_gram(matrix: Any, directions: Any, curvatures: Floats) -> Floats:
     """The loss's second derivatives along the directions, with the intercept free to follow."""
-    directions = directions.tocsr()
-    gram, sums = np.zeros((directions.shape[1],) * 2), np.zeros(directions.shape[1])
-    for start in range(0, len(curvatures) if gram.size else 0, _BLOCK_ROWS):
-        raise_if_cancelled()
-        rows = slice(start, start + _BLOCK_ROWS)
-        roots = np.sqrt(curvatures[rows])
-        moves = (matrix[rows] @ directions).toarray()
-        moves *= roots[:, None]
-        gram += moves.T @ moves
-        sums += roots @ moves
-    return gram - np.outer(sums, sums) / (curvatures.sum() + 1e-12)
+    directions, size = directions.tocsr(), directions.shape[1]
+
+    def add_up(starts: Indices) -> tuple[Floats, Floats]:
+        gram, sums = np.zeros((size, size)), np.zeros(size)
+        for start in starts:
+            raise_if_cancelled()
+            rows = slice(start, start + _BLOCK_ROWS)
+            roots = np.sqrt(curvatures[rows])
+            moves = (matrix[rows] @ directions).toarray()
+            moves *= roots[:, None]
+            gram += moves.T @ moves
+            sums += roots @ moves
+        return gram, sums
+
+    starts = np.arange(0, len(curvatures), _BLOCK_ROWS)
+    grams, sums = zip(
+        *map_threads(add_up, np.array_split(starts, min(len(starts), _TASKS))), strict=True
+    )
+    return sum(grams) - np.outer(sum(sums), sum(sums)) / (curvatures.sum() + 1e-12)

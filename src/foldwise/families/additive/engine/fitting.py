@@ -1,5 +1,6 @@
 """A whole fit: the curves, knots at their jumps, the pairs, and then all of them together."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -20,6 +21,7 @@ from foldwise.families.additive.engine.pair_search import Pair, PairSearch, fine
 from foldwise.families.additive.engine.priors import automatic_prior, fixed_prior
 from foldwise.families.additive.engine.solver import Solver
 from foldwise.families.base.pairs import PairEffect, cells
+from foldwise.runtime.threads import map_threads
 
 MOST_PAIRED_COLUMNS = 50  # Every two of them are screened, so the time grows with its square.
 _ROUNDS_BEFORE_JUMPS, _MOST_ROUNDS = 3, 10
@@ -27,10 +29,14 @@ _SEARCHES = 2
 # Where effects multiply, a row that is extreme in several columns would get an absurd prediction.
 # So those curves are flat across the outermost rows at each end.
 _FLAT_ROWS, _FLAT_SHARE = 20.0, 0.01
+_ROUNDING = 1e-9  # Steps this small that no longer shrink are only rounding.
 _SETTLED = 0.1  # A round that moves the fit by less log likelihood than this is the last.
 # The logarithm of how much likelier a column must make the data. About one useless column in twelve
 # reaches it.
 _LEAST_EVIDENCE = 1.5
+# With few rows for each column, those useless ones would use the rows up, so the bar rises to the
+# logarithm of the number of columns for each so many rows.
+_CROWDED_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class Settings:
 @dataclass(frozen=True)
 class Fit:
     model: AdditiveModel
-    freedom: float  # The effective number of coefficients.
+    freedom: float  # The effective number of coefficients, and of smoothnesses and cuts chosen.
     steps: int
     converged: bool
 
@@ -60,10 +66,13 @@ def fit_additive(
     counts = None if (outcome.counts == 1).all() else outcome.counts
     is_multiplied = outcome.is_quantity and outcome.loss.link == "log"
     flat = min(_FLAT_ROWS, _FLAT_SHARE * outcome.counts.sum()) * is_multiplied
-    parts = [
-        place_knots(x, counts, settings.n_knots, is_automatic, flat) if size is None else size
-        for x, size in zip(X.T, levels, strict=True)
-    ]
+
+    def part(column: int) -> Knots | int:
+        if (size := levels[column]) is not None:
+            return size
+        return place_knots(X[:, column], counts, settings.n_knots, is_automatic, flat)
+
+    parts = map_threads(part, range(len(levels)))
     fit = _Fitting(X, Basis(parts), outcome, settings)
     if is_automatic:
         fit.settle(_ROUNDS_BEFORE_JUMPS)
@@ -77,7 +86,10 @@ def fit_additive(
     if is_automatic:
         fit.drop_weak()
     converged = fit.converge()
-    return Fit(fit.finished(), float(fit.solver.freedom.sum()) + 1, fit.steps, converged)
+    model = fit.finished()
+    choices = sum(not effect.is_zero for effect in model.effects) * is_automatic
+    choices += sum(side.size - 2 for pair in model.pairs for side in pair.sides)
+    return Fit(model, float(fit.solver.freedom.sum()) + 1 + choices, fit.steps, converged)
 
 
 class _Fitting:
@@ -102,10 +114,14 @@ class _Fitting:
 
     def drop_weak(self) -> None:
         """The weakest go first, since a column may seem weak only beside one that is like it."""
-        for share in (0.2, 0.6, 1):
-            if self.solver.drop_weak(share * _LEAST_EVIDENCE):
+        crowding = min(_CROWDED_ROWS / self._outcome.counts.sum(), 1)
+        needed = max(_LEAST_EVIDENCE, math.log(len(self._basis.parts) * crowding))
+        for share in (0.2, 0.6, *[1] * _MOST_ROUNDS):
+            if self.solver.drop_weak(share * needed):
                 self._step(_SETTLED / 5)
                 self.solver.review()
+            elif share == 1:
+                break
 
     def converge(self) -> bool:
         """Solve for the coefficients, with the priors as they are."""
@@ -113,20 +129,24 @@ class _Fitting:
         enough = max(settings.tol**2, 1e-15) * (1 + solver.loss)
         if settings.smoothing is None:  # The variances are only rough, so less will do.
             enough = max(enough, 100 * settings.tol)
+        size = np.inf
         for _ in range(settings.most_steps):
             solver.review_ties()
-            if self._step(enough / 10, learns=False) < enough:
+            earlier, size = size, self._step(enough / 10, learns=False)
+            if size < enough or earlier <= size < _ROUNDING:
                 return True
         return False
 
     def add_jumps(self) -> None:
         solver, curvatures, before = self.solver, self.solver.curvature.own(), self._priors
-        parts = [
-            with_jumps(part, x, solver.slopes, curvatures, prior.steps > 0)
-            if isinstance(part, Knots)
-            else part
-            for part, x, prior in zip(self._basis.parts, self._X.T, before, strict=True)
-        ]
+
+        def widened(column: int) -> Knots | int:
+            old, steps = self._basis.parts[column], before[column].steps > 0
+            if isinstance(old, int):
+                return old
+            return with_jumps(old, self._X[:, column], solver.slopes, curvatures, steps)
+
+        parts = map_threads(widened, range(len(before)))
         if all(new is old for new, old in zip(parts, self._basis.parts, strict=True)):
             return
         runs = []
