@@ -254,6 +254,13 @@ def test_awkward_tables_give_a_sound_model(seed):
         assert classifier.score(X, classes) > 0.95
 
 
+def test_a_row_a_hair_beyond_a_knot_has_one_share_or_two_that_are_below_one():
+    x = np.array([0, 1e-30, 1e-10, 1])
+    matrix = Basis([place_knots(x[[0, 3]], None, 2)]).matrix(x[:, None])
+    assert np.diff(matrix.indptr).tolist() == [1, 1, 2, 1]
+    assert (matrix.data < 1).sum() == 2
+
+
 def test_any_number_of_threads_gives_the_same_bands():
     frame, y = customers(5000)
     one, two = (automatic(pairs=2, n_jobs=jobs).fit(frame, y).band("age") for jobs in (1, 2))

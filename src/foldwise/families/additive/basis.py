@@ -118,8 +118,9 @@ class Basis:
             place = np.where(np.isnan(x), size, np.interp(x, part.values, np.arange(size)))
             lower = np.floor(place)
             slots[:, entry], slots[:, entry + 1] = start + lower, start + np.ceil(place)
-            shares[:, entry + 1] = place - lower
-            shares[:, entry] -= shares[:, entry + 1]
+            # In this order, a share too small to take anything from the other becomes 0.
+            shares[:, entry] -= place - lower
+            shares[:, entry + 1] -= shares[:, entry]
             entry += 2
         row_starts = np.arange(len(X) + 1, dtype=index) * per_row
         matrix = sparse.csr_array(

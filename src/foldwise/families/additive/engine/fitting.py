@@ -23,7 +23,7 @@ from foldwise.families.additive.engine.solver import Solver
 from foldwise.families.base.pairs import PairEffect, cells
 from foldwise.runtime.threads import map_threads
 
-MOST_PAIRED_COLUMNS = 50  # Every two of them are screened, so the time grows with its square.
+_MOST_PAIRED_COLUMNS = 50  # Every two of them are screened, so the time grows with its square.
 _ROUNDS_BEFORE_JUMPS, _MOST_ROUNDS = 3, 10
 _SEARCHES = 2
 # Where effects multiply, a row that is extreme in several columns would get an absurd prediction.
@@ -34,8 +34,8 @@ _SETTLED = 0.1  # A round that moves the fit by less log likelihood than this is
 # The logarithm of how much likelier a column must make the data. About one useless column in twelve
 # reaches it.
 _LEAST_EVIDENCE = 1.5
-# With few rows for each column, those useless ones would use the rows up, so the bar rises to the
-# logarithm of the number of columns for each so many rows.
+# In a wide table those would use the rows up. There the bar is log(columns * this / rows), but at
+# most log(columns).
 _CROWDED_ROWS = 100
 
 
@@ -167,9 +167,9 @@ class _Fitting:
         if not isinstance(wanted, int):
             wanted = [pair for pair in wanted if set(pair) <= sides.keys()]
             sides = {at: sides[at] for pair in wanted for at in pair}
-        elif len(sides) > MOST_PAIRED_COLUMNS:
+        elif len(sides) > _MOST_PAIRED_COLUMNS:
             strength = {at: effects[at].at(X[:, at]).std(axis=0).max() for at in sides}
-            strongest = sorted(sides, key=lambda at: -strength[at])[:MOST_PAIRED_COLUMNS]
+            strongest = sorted(sides, key=lambda at: -strength[at])[:_MOST_PAIRED_COLUMNS]
             sides = {at: sides[at] for at in sorted(strongest)}
         dealt = deal(X, outcome.y, outcome.counts)
         search = PairSearch(X, sides, solver.slopes, solver.curvature.own(), outcome.counts, dealt)
