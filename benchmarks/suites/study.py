@@ -1,7 +1,7 @@
 """The default study of telco.csv, against the same candidates and folds in scikit-learn.
 
 scikit-learn's tree has no shrinkage, so it searches only the other two parameters. Its additive
-model is linear splines before a logistic regression, whose one penalty takes each value of ours.
+model is linear splines before a logistic regression, whose one penalty takes eight values.
 Our time is the whole study, with reading, findings and importance; theirs is the searches alone.
 """
 
@@ -43,7 +43,7 @@ def peer_search(name, grid, tables):
     numbers = None
     if name == "additive":
         numbers = SplineTransformer(n_knots=10, degree=1, knots="quantile")
-        grid = {"alpha": [each["alpha"] * (1 + each["smoothing"]) for each in ParameterGrid(grid)]}
+        grid = {"alpha": [300, 100, 30, 10, 3, 1, 0.3, 0.1]}
     grid = {parameter: values for parameter, values in grid.items() if parameter != "shrinkage"}
     model = prepared(PEERS[name], problem.nominal, numbers)
     search = GridSearchCV(

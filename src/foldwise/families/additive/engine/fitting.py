@@ -138,28 +138,44 @@ class _Fitting:
         return False
 
     def add_jumps(self) -> None:
-        solver, curvatures, before = self.solver, self.solver.curvature.own(), self._priors
-
-        def widened(column: int) -> Knots | int:
-            old, steps = self._basis.parts[column], before[column].steps > 0
-            if isinstance(old, int):
-                return old
-            return with_jumps(old, self._X[:, column], solver.slopes, curvatures, steps)
-
-        parts = map_threads(widened, range(len(before)))
+        parts, before = self._knots_at_jumps(), self._priors
         if all(new is old for new, old in zip(parts, self._basis.parts, strict=True)):
             return
         runs = []
         for effect, part in zip(self._curves().effects, parts, strict=True):
             runs += [effect.at(part.values) if isinstance(part, Knots) else effect.values]
             runs += [effect.missing]
+        state = self._pause()
         matrix = self._use(Basis(parts))
         for new, old in zip(self._priors, before, strict=True):
             new.variances[:] = old.variances
-        self._restart(matrix, np.vstack(runs).T)
+        self._resume(matrix, np.vstack(runs).T, *state)
+
+    def _knots_at_jumps(self) -> list[Knots | int]:
+        slopes, curvatures = self.solver.slopes, self.solver.curvature.own()
+
+        def widened(column: int) -> Knots | int:
+            old, steps = self._basis.parts[column], self._priors[column].steps > 0
+            if isinstance(old, int):
+                return old
+            return with_jumps(old, self._X[:, column], slopes, curvatures, steps)
+
+        return map_threads(widened, range(len(self._priors)))
 
     def add_pairs(self) -> bool:
-        """Whether any were found. A monotone column is in none, since a table could turn it."""
+        """Whether any were found."""
+        if found := self._find_pairs():
+            self._pairs += found
+            matrix, values = self.solver.matrix, self.solver.values
+            state = self._pause()
+            matrix.resize(len(self._X), matrix.shape[1] - 1)
+            matrix = _extended(matrix, found, self._X)
+            self._resume(matrix, values, *state)
+            self._step(_SETTLED)
+        return bool(found)
+
+    def _find_pairs(self) -> list[Pair]:
+        """A monotone column is in none, since a table could turn it."""
         X, solver, outcome, wanted = self._X, self.solver, self._outcome, self._settings.pairs
         effects, directions = self._curves().effects, self._settings.directions
         sides = {at: fine_side(at, each) for at, each in enumerate(effects) if not directions[at]}
@@ -173,16 +189,9 @@ class _Fitting:
             sides = {at: sides[at] for at in sorted(strongest)}
         dealt = deal(X, outcome.y, outcome.counts)
         search = PairSearch(X, sides, solver.slopes, solver.curvature.own(), outcome.counts, dealt)
-        found = (
-            search.strongest(wanted, self._pairs)
-            if isinstance(wanted, int)
-            else search.named(wanted)
-        )
-        if found:
-            self._pairs += found
-            self._restart(_extended(solver.matrix[:, :-1], found, X), solver.values)
-            self._step(_SETTLED)
-        return bool(found)
+        if isinstance(wanted, int):
+            return search.strongest(wanted, self._pairs)
+        return search.named(wanted)
 
     def finished(self) -> AdditiveModel:
         solver, basis, outcome = self.solver, self._basis, self._outcome
@@ -231,11 +240,17 @@ class _Fitting:
         ]
         return _extended(matrix, [], self._X)
 
-    def _restart(self, matrix: Any, values: Floats) -> None:
-        """Go on with other terms. `values` are the first slots', and the rest start at 0."""
-        old, priors = self.solver, self._priors + [pair.prior for pair in self._pairs]
+    def _pause(self) -> tuple[Floats, float]:
+        """Free the solver's memory for the next one, and keep what that goes on from."""
+        state = self.solver.intercepts, self.solver.dispersion
+        del self.solver
+        return state
+
+    def _resume(self, matrix: Any, values: Floats, intercepts: Floats, dispersion: float) -> None:
+        """`values` are the first slots', and the rest start at 0."""
+        priors = self._priors + [pair.prior for pair in self._pairs]
         values = np.pad(values, [(0, 0), (0, matrix.shape[1] - values.shape[1])])
-        self.solver = Solver(matrix, priors, self._outcome, old.intercepts, values, old.dispersion)
+        self.solver = Solver(matrix, priors, self._outcome, intercepts, values, dispersion)
 
 
 def _extended(matrix: Any, pairs: Sequence[Pair], X: Floats) -> Any:
