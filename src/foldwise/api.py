@@ -15,9 +15,17 @@ from foldwise.errors import FoldwiseWarning
 from foldwise.model.deployed import DeployedModel
 from foldwise.model.file import encode_model, read_model
 from foldwise.model.prediction import Scorer, Totals
-from foldwise.report.results import RESULT_FILES, check_not_a_result, check_results_folder
+from foldwise.report.results import (
+    READABLE_MODEL,
+    RESULT_FILES,
+    check_not_a_result,
+    check_readable_folder,
+    check_results_folder,
+    has_readable,
+)
 from foldwise.runtime.files import expand_home
 from foldwise.runtime.folder import write_folder
+from foldwise.runtime.shared import kept_warning_filters
 from foldwise.runtime.threads import thread_limit
 from foldwise.table.options import ReadOptions, Roles
 from foldwise.table.read.arrays import as_frame, is_values, with_target
@@ -163,6 +171,11 @@ class Study:
         return Model(self._outcome.model)
 
     @property
+    def readable(self) -> Model | None:
+        """The best readable model, if the chosen one is not readable. Otherwise None."""
+        return None if self._outcome.readable is None else Model(self._outcome.readable)
+
+    @property
     def scores(self) -> pl.DataFrame:
         """The contents of `scores.csv`."""
         return self._outcome.scores
@@ -176,7 +189,8 @@ class Study:
     def save(self, folder: _Place) -> None:
         """Write `model.json`, `summary.json`, `report.html` and `scores.csv`: all, or none.
 
-        They replace an earlier study's files. Any other file of these names raises InputError.
+        A `readable` model goes to `readable/model.json`. They replace an earlier study's files.
+        Any other file of these names raises InputError.
         """
         from foldwise.report.page import render_page
 
@@ -190,7 +204,11 @@ class Study:
             lambda path: path.write_bytes(page),
             lambda path: write_table(outcome.scores, path),
         )
-        write_folder(folder, dict(zip(RESULT_FILES, writers, strict=True)))
+        files = dict(zip(RESULT_FILES, writers, strict=True))
+        if (readable := outcome.readable) is not None:
+            check_readable_folder(folder, self._inputs)
+            files[READABLE_MODEL] = lambda path: path.write_bytes(encode_model(readable))
+        write_folder(folder, files, outdated=[READABLE_MODEL] * has_readable(folder))
 
 
 def load(model: _Place) -> Model:
@@ -209,6 +227,7 @@ def fit(
     target: Any,
     *,
     model: _Names = (),
+    readable: bool = False,
     positive: Any = None,
     miss_cost: float | None = None,
     costs: Any = None,
@@ -253,12 +272,10 @@ def fit(
     >>> fit("examples/german-credit.csv", "risk", model="tree", miss_cost=5)
     <foldwise.Study tree of 'risk', 1,000 rows>
     """
-    from foldwise.search.third_party import redirected_warnings
     from foldwise.study.running import run_study
     from foldwise.study.settings import Settings
 
-    # pandas also saves and restores the warning filters, which is unsafe beside another fit.
-    with redirected_warnings:
+    with kept_warning_filters:
         table = as_frame(table)
         if is_values(target, table):
             table, target = with_target(table, target)
@@ -290,13 +307,14 @@ def fit(
         min_precision=min_precision,
         capacity=capacity,
         pca=pca,
+        readable=readable,
         lang=lang,
         params={name: _listed(values) for name, values in (param or {}).items()},
         monotone=monotone or {},
         folds=folds,
         seed=seed,
     )
-    with thread_limit(jobs), redirected_warnings:
+    with thread_limit(jobs), kept_warning_filters:
         outcome = run_study(table, test, _read_options(reading), roles, settings)
     _warn(each for each in outcome.summary.findings if each.severity == "serious")
     paths = [

@@ -1,5 +1,7 @@
 """The five commands. Each imports what it needs when it runs, so that --help is instant."""
 
+import os
+import sys
 import warnings
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -80,13 +82,14 @@ def fit(
     reading: dict[str, Any],
 ) -> None:
     """Tune and compare models, measure the best on unseen rows, and save it with a report."""
-    from foldwise import api
-    from foldwise.cli.screen import show_json
     from foldwise.report.results import check_results_folder
 
     out = expand_home(out)
     check_results_folder(out, [table, study["test"], study["costs"]])
-    with _cluster(scheduler), warnings.catch_warnings():
+    with _workers(scheduler, study["jobs"]), warnings.catch_warnings():
+        from foldwise import api
+        from foldwise.cli.screen import show_json
+
         if not json:  # The screen shows the findings.
             warnings.simplefilter("ignore", FoldwiseWarning)
         result = api.fit(table, target, **study, **columns, **reading)
@@ -196,6 +199,17 @@ def _check_scored_files(source: Path, out: Path) -> None:
         check_not_a_result(scored)
         if file_identities([scored]) & inputs:
             raise InputError(f"{scored} is an input, and would be lost. Give --out another folder.")
+
+
+def _workers(address: str | None, jobs: int | None) -> AbstractContextManager[None]:
+    from foldwise.runtime.processes import worker_processes
+
+    if address is not None:
+        return _cluster(address)
+    # The exact count of cores, which knows a container's quota, is too slow to wait for.
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    count = min(jobs if jobs and jobs > 0 else sys.maxsize, cores or 1) - 1
+    return worker_processes(count, "foldwise.cli.worker")
 
 
 def _cluster(address: str | None) -> AbstractContextManager[None]:

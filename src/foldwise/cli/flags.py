@@ -92,11 +92,14 @@ def study_flags(
         list[str] | None,
         _tuning(
             "NAME,...",
-            "tree, logistic, additive, linear-svm, svm, knn, perceptron and mlp by default; also "
-            "pairs, boosting, forest, optimal-tree, oblique-tree and c45. For a quantity: tree, "
-            "linear and additive; also pairs, boosting and forest.",
+            "Tune these in full, or all: tree, logistic or linear, additive, pairs, boosting, "
+            "linear-svm, svm, knn, perceptron and mlp, which are compared by default; also "
+            "forest, optimal-tree, oblique-tree and c45.",
         ),
     ] = None,
+    readable: Annotated[
+        bool, _tuning(None, "Choose only among models that a person can read.", "--readable")
+    ] = False,
     metric: Annotated[str | None, _tuning("NAME", "Rank by this, and not AUC or cost.")] = None,
     param: Annotated[list[str] | None, _tuning("NAME=V,...", "Try just these values.")] = None,
     monotone: Annotated[
@@ -107,7 +110,7 @@ def study_flags(
     test: Annotated[str | None, _tuning("TABLE", "Measure on this table.")] = None,
     folds: Annotated[int, _tuning("K", "Folds for tuning; 5 by default.")] = 5,
     seed: Annotated[int, _tuning("N", "For every random choice; 0 by default.")] = 0,
-    jobs: Annotated[int | None, _tuning("N", "Threads; all cores by default.")] = None,
+    jobs: Annotated[int | None, _tuning("N", "Cores to use; all by default.")] = None,
     positive: Annotated[str | None, _deciding("LABEL", "The class to catch.")] = None,
     miss_cost: Annotated[float | None, _deciding("X", "A miss costs X false alarms.")] = None,
     costs: Annotated[str | None, _deciding("FILE", "A table of actual, predicted, cost.")] = None,

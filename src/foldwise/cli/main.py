@@ -12,9 +12,13 @@ from foldwise.errors import InputError
 from foldwise.runtime.files import is_closed_pipe, write_error
 
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+# Importing and compiling make many objects and little garbage, so it is looked for less often.
+GC_THRESHOLDS = (100_000, 20, 100)
 
 
 def main() -> NoReturn:
+    gc.set_threshold(*GC_THRESHOLDS)
+    sys.setswitchinterval(0.0005)  # A thread that waits for a worker must get its turn soon.
     _prepare_streams()
     warnings.showwarning = lambda message, *_, **__: _print_error(f"warning: {message}")
     try:

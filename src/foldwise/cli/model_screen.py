@@ -17,17 +17,15 @@ from foldwise.study.summary import Summary
 
 _SHOWN_POINTS = 5
 _SHOWN_PAIRS = 5
+_MAIN_COLUMNS, _MAIN_POINTS = 4, 3
 _LONGEST_NAME = 36
 _TOLERATED_SHARE = 0.05  # Of a curve's height. Points that add less are left out.
 _NOTABLE_SHRINKAGE = 0.05
 
 
 def show_rules(summary: Summary, tree: TreeView, most: int) -> None:
-    title = (
-        "Rules" if tree.model == summary.model else "Rules of the best tree, which was not chosen"
-    )
     part = f": the {most} largest of {tree.leaves:,}" if tree.leaves > most else ""
-    show_heading(title + part)
+    show_heading("Rules" + part)
     for rule in tree.rules[:most]:
         show(f"  IF {' AND '.join(rule.conditions) or 'always'} THEN {_conclusion(summary, rule)}")
 
@@ -44,7 +42,7 @@ def _conclusion(summary: Summary, rule: RuleView) -> str:
     return f"{summary.target} = {names[rule.decision]}  ({rows}, {rate})"
 
 
-def show_effects(summary: Summary, effects: EffectsView, most: int) -> None:
+def _show_title(summary: Summary, effects: EffectsView) -> None:
     positive, scale = summary.positive_position, effects.scale
     subject = "odds" if scale == "log-odds" else "chance"
     heading = "Effects" if effects.interactions is None else "Mean effects"
@@ -54,19 +52,47 @@ def show_effects(summary: Summary, effects: EffectsView, most: int) -> None:
         show_heading(f'{heading} on the {subject} of "{summary.class_names[positive]}"')
     else:
         show_heading(f"{heading} on the {subject}, for the class that each column moves most")
-    shown = effects.columns[:most]
+
+
+def show_main_effects(summary: Summary, effects: EffectsView) -> None:
+    """A line for each of the strongest columns, and one for the strongest pair."""
+    _show_title(summary, effects)
+    rows = []
+    for effect in effects.columns[:_MAIN_COLUMNS]:
+        about, cases = _cases(summary, effect, effects.scale, _MAIN_POINTS)
+        link = " " if effect.step is not None else " at " if effect.kind == "curve" else " if "
+        parts = [
+            f"{size.replace('reference', 'the reference')}{link}{case}"
+            for case, size in cases
+            if size
+        ]
+        rows.append([_short(effect.feature), about + "; ".join(parts)])
+    show_rows(rows)
+    if pairs := _pair_rows(summary, effects):
+        show_rows(pairs[:1])
+    if (weaker := len(effects.columns) - len(rows)) or not rows:
+        more = f"and {weaker:,} weaker column{'s' * (weaker > 1)}, in the report"
+        show(f"  {more if rows else 'none: no column helped'}", "dim")
+
+
+def show_effects(summary: Summary, effects: EffectsView, most: int) -> None:
+    _show_title(summary, effects)
+    scale, shown = effects.scale, effects.columns[:most]
     show_rows((row for effect in shown for row in _effect_rows(summary, effect, scale)), right=[2])
     if weaker := len(effects.columns) - len(shown):
         show(f"  and {weaker:,} weaker column{'s' * (weaker > 1)}, in the report", "dim")
     if effects.unused:
         show(f"  Dropped, because they did not help: {_short(level_label(effects.unused))}", "dim")
-    pairs = [_interaction_row(summary, pair, scale) for pair in effects.interactions or ()]
-    pairs += [_pair_row(summary, pair, scale) for pair in effects.pairs]
-    if pairs:
+    if pairs := _pair_rows(summary, effects):
         show_heading("Columns that act together")
         show_rows(pairs[:_SHOWN_PAIRS])
         if (weaker := len(pairs) - _SHOWN_PAIRS) > 0:
             show(f"  and {weaker:,} weaker pair{'s' * (weaker > 1)}, in the report", "dim")
+
+
+def _pair_rows(summary: Summary, effects: EffectsView) -> list[list[str]]:
+    rows = [_interaction_row(summary, pair, effects.scale) for pair in effects.interactions or ()]
+    return rows + [_pair_row(summary, pair, effects.scale) for pair in effects.pairs]
 
 
 def _moved_most(summary: Summary, values: Floats) -> tuple[int, str]:
@@ -105,18 +131,24 @@ def _size(value: float, scale: Scale) -> str:
 
 def _effect_rows(summary: Summary, effect: EffectView, scale: Scale) -> Iterator[list[str]]:
     """The column's name on the first, and then a case with its effect."""
-    score, about = _moved_most(summary, np.array(effect.values))
-    values = np.array(effect.values)[:, score]
-    if effect.step is not None:
-        cases = [(f"for each +{effect.step:,g}", _size(values[0] * effect.step, scale))]
-    else:
-        cases = (_curve_cases if effect.kind == "curve" else _level_cases)(
-            summary, effect, values, scale
-        )
+    about, cases = _cases(summary, effect, scale, _SHOWN_POINTS)
+    score = _moved_most(summary, np.array(effect.values))[0]
     cases += [(f"code {code}", _size(own[score], scale)) for code, own in effect.codes.items()]
     cases += [] if effect.blank is None else [("blank", _size(effect.blank[score], scale))]
     for at, (case, size) in enumerate(cases):
         yield ["", case, size] if at else [_short(effect.feature), case, size, about.rstrip(": ")]
+
+
+def _cases(
+    summary: Summary, effect: EffectView, scale: Scale, most: int
+) -> tuple[str, list[tuple[str, str]]]:
+    """The class that it moves most, if there are several, and about `most` cases with effects."""
+    score, about = _moved_most(summary, np.array(effect.values))
+    values = np.array(effect.values)[:, score]
+    if effect.step is not None:
+        return about, [(f"for each +{effect.step:,g}", _size(values[0] * effect.step, scale))]
+    find = _curve_cases if effect.kind == "curve" else _level_cases
+    return about, find(summary, effect, values, scale, most)
 
 
 def _amount(value: float) -> str:
@@ -128,7 +160,7 @@ def _every_row(summary: Summary, found: Unanimous) -> str:
 
 
 def _curve_cases(
-    summary: Summary, effect: EffectView, values: Floats, scale: Scale
+    summary: Summary, effect: EffectView, values: Floats, scale: Scale, most: int
 ) -> list[tuple[str, str]]:
     """The points at which the curve turns most, and the ranges that one class fills."""
     x, cases = np.array(effect.x), []
@@ -143,18 +175,18 @@ def _curve_cases(
         cases.append((found.low, ends, _every_row(summary, found)))
     if len(x):
         ranks, tolerance = np.arange(float(len(x))), _TOLERATED_SHARE * float(np.ptp(values))
-        kept = outline(ranks, values[:, None], _SHOWN_POINTS, tolerance)[0]
+        kept = outline(ranks, values[:, None], most, tolerance)[0]
         cases += [(x[at], _amount(x[at]), _size(values[at], scale)) for at in kept]
     return [(case, size) for _, case, size in sorted(cases)]
 
 
 def _level_cases(
-    summary: Summary, effect: EffectView, values: Floats, scale: Scale
+    summary: Summary, effect: EffectView, values: Floats, scale: Scale, most: int
 ) -> list[tuple[str, str]]:
     sizes = {at: _size(value, scale) for at, value in enumerate(values)}
     sizes |= {int(found.low): _every_row(summary, found) for found in effect.unanimous}
     others = [at for at in sizes if effect.levels[at] != effect.reference]
-    strongest = sorted(sorted(others, key=lambda at: -abs(values[at]))[:_SHOWN_POINTS])
+    strongest = sorted(sorted(others, key=lambda at: -abs(values[at]))[:most])
     cases = [] if effect.reference is None else [(_short(effect.reference), "reference")]
     cases += [(_short(effect.levels[at]), sizes[at]) for at in strongest]
     more = len(others) - len(strongest)

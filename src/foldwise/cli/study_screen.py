@@ -2,16 +2,20 @@
 
 from pathlib import Path
 
-from foldwise.cli.figure_lines import amount, show_figures
-from foldwise.cli.model_screen import show_effects, show_rules
-from foldwise.cli.screen import reading_words, show, show_findings, show_heading, show_rows
+from foldwise.cli.comparison_screen import show_comparison
+from foldwise.cli.figure_lines import show_figures
+from foldwise.cli.model_screen import show_effects, show_main_effects, show_rules
+from foldwise.cli.screen import reading_words, show, show_findings, show_heading
 from foldwise.messages import text
-from foldwise.metrics.registry import METRICS
-from foldwise.study.describe.leaderboard import Standing, model_title
+from foldwise.report.ladder import readable_sentence, size_words
+from foldwise.report.results import READABLE_FOLDER
+from foldwise.report.words import Words
+from foldwise.study.describe.leaderboard import model_title
 from foldwise.study.summary import Summary
 
 _STRONGEST_COLUMNS = 5
-_SHOWN_NOTES = 8
+_SHOWN_NOTES, _BRIEF_NOTES = 8, 2
+_BRIEF_RULES = 4
 _CUT_OFF_REASONS = {
     "default": "",
     "costs": ", which gives the least expected cost",
@@ -22,22 +26,24 @@ _CUT_OFF_REASONS = {
 
 
 def show_study(summary: Summary, folder: Path) -> None:
+    """A comparison fits one screen. A model that was asked for alone is shown in more detail."""
     _show_answer(summary)
+    if sentence := readable_sentence(summary, str(folder / READABLE_FOLDER), Words("en")):
+        show(sentence)
     if warnings := [each for each in summary.findings if each.severity != "info"]:
         show()
         show_findings(warnings)
-    compared = sum(row.status != "reference" or row.not_monotone for row in summary.leaderboard) > 1
-    if compared:
-        _show_leaderboard(summary)
+    if compared := len(summary.leaderboard) > 2:
+        show_comparison(summary)
     _show_explanation(summary, brief=compared)
 
     show_heading("Data")
     show(f"- Read {summary.source.name} as {reading_words(summary.source.reading)}.", "dim")
     notes = [each for each in summary.findings if each.severity == "info"]
-    show_findings(notes[:_SHOWN_NOTES])
-    if len(notes) > _SHOWN_NOTES:
-        show(f"- {len(notes) - _SHOWN_NOTES:,} more notes are in the report.", "dim")
-    show()
+    most = _BRIEF_NOTES if compared and len(notes) > _BRIEF_NOTES + 1 else _SHOWN_NOTES
+    show_findings(notes[:most])
+    if len(notes) > most:
+        show(f"- {len(notes) - most:,} more notes are in the report.", "dim")
     show(f"Wrote model.json, summary.json, scores.csv and report.html to {folder}.")
 
 
@@ -47,8 +53,10 @@ def _show_answer(summary: Summary) -> None:
     if positive is not None:
         name, rows = summary.class_names[positive], summary.class_rows[positive]
         subject = f'{summary.target} = "{name}" ({rows:,} of {summary.rows:,} rows)'
+    chosen = next(row for row in summary.leaderboard if row.chosen)
     show(f"Predicting {subject} with: {model_title(summary.model)}", "bold")
-    show(", ".join(f"{name}={value}" for name, value in summary.params.items()), "dim")
+    settings = (f"{name}={value}" for name, value in summary.params.items())
+    show(", ".join(filter(None, [size_words(chosen, Words("en")), *settings])), "dim")
     for word, names in summary.held_columns:
         show(text(f"report.held-{word}", columns=names))
     show()
@@ -77,55 +85,19 @@ def _show_answer(summary: Summary) -> None:
         show(text(f"report.{entry}", share=f"{summary.flagged:.1%}"))
 
 
-def _show_leaderboard(summary: Summary) -> None:
-    label = METRICS[summary.metric].label()
-    show_heading(f"Models: {label} in {summary.protocol.tuning_folds}-fold validation")
-    show_rows(
-        (
-            [row.model, *_scores(summary.metric, row), "; ".join(_standing_notes(row))]
-            for row in summary.leaderboard
-        ),
-        right=[1, 2],
-    )
-
-
-def _scores(metric: str, row: Standing) -> tuple[str, str]:
-    if row.score is None:
-        return "", ""
-    if row.best or row.difference is None:
-        return amount(metric, row.score), "best" if row.best else ""
-    gap = "-+"[row.difference >= 0] + amount(metric, abs(row.difference))
-    return amount(metric, row.score), f"{gap} ± {amount(metric, row.standard_error)}"
-
-
-def _standing_notes(row: Standing) -> list[str]:
-    notes = {
-        "chosen" + ("" if row.best else ": as good, and easier to read"): row.chosen,
-        "tie": row.tie and not row.chosen,
-        f"for comparison only: {model_title(row.model)}": (
-            row.status == "reference" and not row.not_monotone
-        ),
-        "not chosen: it cannot obey --monotone": row.not_monotone,
-        "name it in --model to use it": row.unnamed,
-        f"tuned on {row.sample or 0:,} rows": row.sample is not None,
-        f"skipped past {row.limit or 0:,} rows; name it in --model": row.status == "skipped",
-        "failed": row.status == "failed",
-    }
-    return [note for note, applies in notes.items() if applies]
-
-
 def _show_explanation(summary: Summary, brief: bool) -> None:
     """The chosen model's rules or effects. If it has neither, its most important columns."""
     if summary.effects and summary.effects[0].model == summary.model:
         effects = summary.effects[0]
-        most = 6 if brief else 8 if effects.centred else 40
-        show_effects(summary, effects, most)
+        if brief:
+            show_main_effects(summary, effects)
+        else:
+            show_effects(summary, effects, 8 if effects.centred else 40)
         return
     tree = summary.tree
-    is_chosen = tree is not None and tree.model == summary.model
-    if not is_chosen:
-        helpful = [each.column for each in summary.importance if each.loss > 0]
-        show_heading("Strongest columns")
-        show("  " + (", ".join(helpful[:_STRONGEST_COLUMNS]) or "none"))
-    if tree is not None:
-        show_rules(summary, tree, most=32 if not brief else 8 if is_chosen else 4)
+    if tree is not None and tree.model == summary.model:
+        show_rules(summary, tree, most=_BRIEF_RULES if brief else 32)
+        return
+    helpful = [each.column for each in summary.importance if each.loss > 0]
+    show_heading("Strongest columns")
+    show("  " + (", ".join(helpful[:_STRONGEST_COLUMNS]) or "none"))

@@ -12,7 +12,6 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_array, validate_data
 
 from foldwise.arrays import Array, Floats
 from foldwise.core.validation import check_finite, numeric_matrix
@@ -106,6 +105,8 @@ def column_names(estimator: Any) -> list[str]:
 
 def _split(estimator: Any, X: Any, *, reset: bool) -> Iterator[Any]:
     """Each column, as a Narwhals series or a NumPy vector."""
+    from sklearn.utils.validation import check_array, validate_data
+
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         # Without `object`, NumPy would turn the numbers in a list of mixed rows into text.

@@ -5,8 +5,10 @@ a group of candidates and a fold is then one job, for a thread or for a cluster'
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol, TypeAlias
+
+import numpy as np
 
 from foldwise.arrays import Array, Floats, Indices
 
@@ -37,6 +39,17 @@ class Predictions:
     decisions: Floats | None = None  # (c, m) or (c, m, classes): `decision_function`.
     cell_of_row: Indices | None = None
     unconverged: Sequence[int] = ()  # Those of `candidates` whose solver did not converge.
+
+    def of_rows(self, span: slice) -> "Predictions":
+        """For some of the test rows."""
+        if self.cell_of_row is not None:
+            return replace(self, cell_of_row=self.cell_of_row[span])
+        tables: dict[str, Any] = {
+            name: np.ascontiguousarray(table[:, span])
+            for name in ("predicted", "probabilities", "decisions")
+            if (table := getattr(self, name)) is not None
+        }
+        return replace(self, **tables)
 
 
 class Path(Protocol):

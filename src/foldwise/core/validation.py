@@ -1,15 +1,17 @@
-"""Checks on an estimator's parameters and input, with messages that name the cause."""
+"""Checks on an estimator's parameters and input, with messages that name the cause.
 
+scikit-learn is imported only for input that is not a plain array, so a study does without it.
+"""
+
+import inspect
 import math
 from collections.abc import Collection, Sequence
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from foldwise.arrays import Array, Floats, Indices
 from foldwise.errors import InputError, listing
@@ -20,6 +22,35 @@ _MOST_DENSE_CELLS = 100_000_000
 def own_parameters(estimator: Any) -> dict[str, Any]:
     """As `get_params`, but quicker, and with those that a subclass's signature leaves out."""
     return {name: value for name, value in vars(estimator).items() if name == name.strip("_")}
+
+
+def parameters_of(estimator: Any) -> dict[str, Any]:
+    """As `get_params(deep=False)`, also for a learner, which has no such method."""
+    if hasattr(estimator, "get_params"):
+        return estimator.get_params(deep=False)
+    return {name: getattr(estimator, name) for name in _parameter_names(estimator.__class__)}
+
+
+@cache
+def _parameter_names(kind: type) -> tuple[str, ...]:
+    return tuple(inspect.signature(kind).parameters)
+
+
+def check_fitted(estimator: Any, attribute: str) -> None:
+    """Raise scikit-learn's NotFittedError unless the estimator has this attribute."""
+    if not hasattr(estimator, attribute):
+        from sklearn.utils.validation import check_is_fitted
+
+        check_is_fitted(estimator, attribute)
+
+
+def random_state_of(seed: Any) -> np.random.RandomState:
+    """As scikit-learn's `check_random_state`."""
+    if type(seed) is int:
+        return np.random.RandomState(seed)
+    from sklearn.utils import check_random_state
+
+    return check_random_state(seed)
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
@@ -69,6 +100,8 @@ def numeric_matrix(
     # scikit-learn's checks take longer than fitting a small tree, and these need none of them.
     is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size
     if not is_plain or hasattr(estimator, "feature_names_in_"):
+        from sklearn.utils.validation import validate_data
+
         options = {"dtype": np.float64, "accept_sparse": "csr", "ensure_all_finite": False}
         matrix = validate_data(estimator, X, reset=reset, **options)
         if sparse.issparse(matrix) and not keep_sparse:
@@ -76,6 +109,8 @@ def numeric_matrix(
     elif reset:
         estimator.n_features_in_ = X.shape[1]
     elif X.shape[1] != getattr(estimator, "n_features_in_", None):
+        from sklearn.utils.validation import validate_data
+
         validate_data(estimator, X, reset=False, skip_check_array=True)
     check_finite(matrix, getattr(estimator, "feature_names_in_", None), allow_nan=allow_nan)
     return matrix
@@ -114,11 +149,18 @@ def check_finite(X: Any, names: Sequence[str] | None = None, *, allow_nan: bool 
     raise InputError(f"Input X contains {cause} in column {name}, row {row}. {remedy}")
 
 
+def is_plain_vector(values: Any) -> bool:
+    return type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "biuf"
+
+
 def _outcome(y: Any, n_rows: int) -> Array:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
-    plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf"
-    values = y if plain else column_or_1d(y, warn=True)
+    values = y
+    if not is_plain_vector(y):
+        from sklearn.utils.validation import column_or_1d
+
+        values = column_or_1d(y, warn=True)
     if len(values) != n_rows:
         raise InputError(
             f"X has {n_rows:,} rows but y has {len(values):,}. Give one value per row."
@@ -144,6 +186,8 @@ def class_codes(y: Any, n_rows: int) -> tuple[Array, Indices]:
                 f"y mixes labels of the types {listing(sorted(kinds))}. "
                 "Leave out the rows without a label, and give the rest one type."
             )
+    from sklearn.utils.multiclass import check_classification_targets
+
     check_classification_targets(labels)
     return np.unique(labels, return_inverse=True)
 
@@ -177,9 +221,14 @@ def row_weights(sample_weight: Any, n_rows: int) -> Floats | None:
         return None
     if isinstance(sample_weight, Real):
         sample_weight = np.full(n_rows, sample_weight)
-    weights = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, copy=True, input_name="sample_weight"
-    )
+    if is_plain_vector(sample_weight) and np.isfinite(sample_weight).all():
+        weights = sample_weight.astype(np.float64)
+    else:
+        from sklearn.utils.validation import check_array
+
+        weights = check_array(
+            sample_weight, ensure_2d=False, dtype=np.float64, copy=True, input_name="sample_weight"
+        )
     if weights.shape != (n_rows,):
         raise InputError(
             f"sample_weight has shape {weights.shape}, but there are {n_rows:,} rows. "
@@ -202,6 +251,8 @@ def class_factors(
     if isinstance(class_weight, dict):
         for label, weight in class_weight.items():
             check_number(f"class_weight[{label!r}]", weight, 0)
+        from sklearn.utils.class_weight import compute_class_weight
+
         return compute_class_weight(class_weight, classes=classes, y=classes)
     if isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(codes, weights, minlength=len(classes))

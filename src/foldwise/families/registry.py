@@ -19,5 +19,5 @@ FAMILIES = {
         *(LINEAR_SVM, PERCEPTRON, KNN, SVM, MLP, FOREST, BOOSTING),
     )
 }
-# Where these are not named, they join a leaderboard of several, to show what readability costs.
+# These join any list of several families, to show what readability costs.
 REFERENCES = (replace(BOOSTING, tuning_rows=15_000),)

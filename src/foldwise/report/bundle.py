@@ -16,7 +16,7 @@ VEGA_LITE = "6.1"
 def chart_script() -> str:
     """Vega, Vega-Lite and Vega-Embed."""
     name = f"vega-lite-{VEGA_LITE}-{version('vl-convert-python')}.js"
-    places = [folder / name for folder in _cache_folders()]
+    places = [folder / name for folder in cache_folders()]
     for place in places:
         with suppress(OSError, UnicodeDecodeError):
             return place.read_text(encoding="utf-8")
@@ -33,7 +33,7 @@ def chart_script() -> str:
     return script
 
 
-def _cache_folders() -> list[Path]:
+def cache_folders() -> list[Path]:
     """Where Numba keeps the compiled kernels, so that one setting moves every cache."""
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen)]

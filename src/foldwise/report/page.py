@@ -1,7 +1,9 @@
 """The summary as one self-contained page."""
 
+from contextlib import suppress
 from functools import cache
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -11,11 +13,13 @@ from markupsafe import Markup
 from foldwise.metrics.registry import METRICS
 from foldwise.report import plots
 from foldwise.report.answer import answer, direction, is_significant, main_rule
-from foldwise.report.bundle import chart_script
+from foldwise.report.bundle import cache_folders, chart_script
 from foldwise.report.classes import commonest, mistaken_for, swatches
 from foldwise.report.commands import commands
 from foldwise.report.cut_off import slider
 from foldwise.report.effects import drawn_effects, effect_size
+from foldwise.report.ladder import readable_sentence, rungs
+from foldwise.report.results import READABLE_FOLDER
 from foldwise.report.tree import drawn_tree
 from foldwise.report.words import Words, clip, number, percent, probability
 from foldwise.study.summary import Summary
@@ -31,6 +35,8 @@ def render_page(summary: Summary, folder: str = "run") -> str:
         summary=summary,
         t=t,
         answer=answer(summary, t),
+        rungs=rungs(summary, t),
+        readable=readable_sentence(summary, str(Path(folder, READABLE_FOLDER)), t),
         main_rule=main_rule(summary, t),
         slider=charts.cut_offs and slider(summary, charts.cut_offs, t),
         swatches=swatches(summary),
@@ -51,11 +57,20 @@ def notebook_html(summary: Summary) -> str:
     )
 
 
+class _TemplateCache(jinja2.FileSystemBytecodeCache):
+    """Compiling the templates takes longer than filling them, but a page must not depend on it."""
+
+    def dump_bytecode(self, bucket: Any) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _template() -> jinja2.Template:
     loader = jinja2.PackageLoader("foldwise.report")
     environment = jinja2.Environment(
         loader=loader,
+        bytecode_cache=_TemplateCache(str(cache_folders()[0])),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: clip(value, _LONGEST_TEXT) if type(value) is str else value,

@@ -3,6 +3,7 @@
 Each is judged by its own content, since a killed run may leave any of them without the others.
 """
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,6 +21,8 @@ _PATTERNS = {
     "scores.csv": rb"(?:\xef\xbb\xbf)?(?:%b,)?row,actual,%b,used_in_tuning\r?\n" % (_NAMES, _NAMES),
 }
 RESULT_FILES = tuple(_PATTERNS)
+READABLE_FOLDER = "readable"
+READABLE_MODEL = f"{READABLE_FOLDER}/model.json"
 # The start of these two is enough, and they can be very long.
 _BYTES_TO_READ = {"model.json": 100, "scores.csv": 1 << 20}
 
@@ -35,6 +38,27 @@ def check_results_folder(folder: Path, inputs: Iterable[object] = ()) -> None:
                     f"{path} is not as `foldwise fit` wrote it, and the results would replace it. "
                     "Move or rename it, or name another folder."
                 )
+
+
+def check_readable_folder(folder: Path, inputs: Iterable[object] = ()) -> None:
+    """Refuse a folder where the readable model would replace anything but an earlier one."""
+    place = folder / READABLE_FOLDER
+    with write_errors(place):
+        check_folder(place, ["model.json"], inputs)
+        if any(os.path.lexists(place / name) for name in RESULT_FILES) and not has_readable(folder):
+            raise InputError(
+                f"{place} holds other results, and the readable model would go there. "
+                "Move or rename it, or name another folder."
+            )
+
+
+def has_readable(folder: Path) -> bool:
+    """Whether the study in the folder saved a readable model, and that is still there alone."""
+    place, summary = folder / READABLE_FOLDER, folder / "summary.json"
+    if any((place / name).exists() for name in RESULT_FILES[1:]):
+        return False
+    was_saved = not summary.is_file() or b'\n  "readable": {' in summary.read_bytes()
+    return was_saved and _is_result(place / "model.json", "model.json")
 
 
 def check_not_a_result(out: str | Path) -> None:

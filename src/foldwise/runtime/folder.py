@@ -5,8 +5,8 @@ import secrets
 import shutil
 import signal
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from foldwise.errors import InputError
@@ -30,10 +30,13 @@ def check_folder(folder: Path, names: Collection[str], inputs: Iterable[object] 
             raise InputError(f"Writing {path} would destroy an input. Name another folder.")
 
 
-def write_folder(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -> None:
+def write_folder(
+    folder: Path, writers: Mapping[str, Callable[[Path], object]], outdated: Sequence[str] = ()
+) -> None:
     """Write each named file. The first is the one that the others describe.
 
-    All are written in full, in a hidden folder, before any earlier file is touched.
+    A name may lie in a subfolder. The `outdated` files of the earlier set are removed. All are
+    written in full, in a hidden folder, before any earlier file is touched.
     """
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -41,11 +44,12 @@ def write_folder(folder: Path, writers: Mapping[str, Callable[[Path], object]]) 
         try:
             staging.mkdir()
             for name, write in writers.items():
+                (staging / name).parent.mkdir(exist_ok=True)
                 write(staging / name)
                 with (staging / name).open("ab") as file:
                     os.fsync(file.fileno())
             with _interrupt_deferred():
-                _move_in(staging, folder, list(writers))
+                _move_in(staging, folder, list(writers), outdated)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
     except OSError as error:
@@ -55,21 +59,24 @@ def write_folder(folder: Path, writers: Mapping[str, Callable[[Path], object]]) 
         ) from None
 
 
-def _move_in(staging: Path, folder: Path, names: list[str]) -> None:
+def _move_in(staging: Path, folder: Path, names: list[str], outdated: Sequence[str]) -> None:
     """Move the other old files out before the first is replaced, so old and new never mix."""
-    set_aside: list[str] = []
+    set_aside: dict[str, Path] = {}
     try:
-        for name in reversed(names[1:]):
+        for number, name in enumerate([*reversed(names[1:]), *outdated]):
             if (folder / name).exists():
-                (folder / name).replace(staging / f"old-{name}")
-                set_aside.append(name)
+                set_aside[name] = (folder / name).replace(staging / f"old-{number}")
         (staging / names[0]).replace(folder / names[0])
     except OSError:  # Windows refuses to move a file that a spreadsheet has open.
-        for name in set_aside:
-            (staging / f"old-{name}").replace(folder / name)
+        for name, path in set_aside.items():
+            path.replace(folder / name)
         raise
     for name in names[1:]:
+        (folder / name).parent.mkdir(exist_ok=True)
         (staging / name).replace(folder / name)
+    for name in outdated:
+        with suppress(OSError):  # Its subfolder goes too, if nothing else is in it.
+            (folder / name).parent.rmdir()
 
 
 @contextmanager

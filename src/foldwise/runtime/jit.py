@@ -84,9 +84,9 @@ class _CompileNotice(event.Listener):
             return
         self.shown = True
         outlook = (
-            "Later runs skip this."
+            "The result is kept, and only another kind of model or table compiles more."
             if self.cached
-            else "Set NUMBA_CACHE_DIR to a writable folder, and later runs will skip this."
+            else "Set NUMBA_CACHE_DIR to a writable folder, where the result can be kept."
         )
         notice = f"foldwise: compiling for this machine (some seconds). {outlook}\n"
         print(notice, end="", file=sys.stderr)  # In one piece, as other threads write too.

@@ -7,15 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-_QUIET_SECONDS = 2.0
-_SECONDS_BETWEEN_LINES = 10.0
+_QUIET_SECONDS = 1.0
 
 # Only the outermost piece of work reports.
 _display = threading.Lock()
 
 
 class Progress:
-    """A bar on a terminal, and an occasional line in a log. Any thread may advance it."""
+    """A bar on a terminal, and nothing in a pipe or a notebook. Any thread may advance it."""
 
     def __init__(self, description: str, total: float, visible: bool) -> None:
         self._description = description
@@ -35,12 +34,6 @@ class Progress:
                 self._show()
 
     def _show(self) -> None:
-        if not sys.stderr.isatty():
-            share = min(self._done / self._total, 1.0) if self._total else 1.0
-            # One write, or another thread's line could come before the line break.
-            sys.stderr.write(f"{self._description}: {share:.0%}\n")
-            self._due = time.monotonic() + _SECONDS_BETWEEN_LINES
-            return
         if self._bar is None:
             from rich import console, progress
 
@@ -65,10 +58,11 @@ class Progress:
 
 @contextmanager
 def progress(description: str, total: float) -> Iterator[Progress]:
-    """Report on `total` steps of work, once it has taken more than two seconds."""
+    """Report on `total` steps of work, once it has taken more than a second."""
     outermost = _display.acquire(blocking=False)
     # A program with no console, such as one under pythonw, has no standard error.
-    tracker = Progress(description, total, visible=outermost and sys.stderr is not None)
+    is_watched = sys.stderr is not None and sys.stderr.isatty()
+    tracker = Progress(description, total, visible=outermost and is_watched)
     try:
         yield tracker
     finally:

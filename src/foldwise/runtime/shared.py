@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 
@@ -31,3 +32,8 @@ class SharedContext:
             self._users -= 1
             if self._users == 0:
                 self._stack.close()
+
+
+# Libraries save and restore the global warning filters, which is unsafe on several threads at once.
+# Around such work, this restores them once more at the end.
+kept_warning_filters = SharedContext(warnings.catch_warnings)

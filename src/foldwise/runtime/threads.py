@@ -199,3 +199,8 @@ def map_threads(
     if batch.errors:
         raise batch.errors[min(batch.errors)]
     return batch.results
+
+
+def together(*tasks: Callable[[], Any]) -> list[Any]:
+    """Each task's result, from several threads."""
+    return map_threads(lambda task: task(), tasks)

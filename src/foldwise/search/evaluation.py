@@ -1,7 +1,7 @@
 """Scores a grid search's batches and refits inside their jobs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Number
 from time import perf_counter
@@ -174,16 +174,7 @@ class _Part:
         return not all(np.bincount(target.truth[rows], minlength=n_classes).all() for rows in parts)
 
     def _select_rows(self, predictions: Predictions) -> Predictions:
-        if self.span is None:
-            return predictions
-        if predictions.cell_of_row is not None:
-            return replace(predictions, cell_of_row=predictions.cell_of_row[self.span])
-        tables = {
-            name: np.ascontiguousarray(table[:, self.span])
-            for name in ("predicted", "probabilities", "decisions")
-            if (table := getattr(predictions, name)) is not None
-        }
-        return replace(predictions, **tables)  # type: ignore[arg-type]
+        return predictions if self.span is None else predictions.of_rows(self.span)
 
     def _score_at_once(
         self, name: str, batch_metric: BatchMetric, predictions: Predictions, fit: FitScores

@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 
+from foldwise.core.convergence import collect_unconverged, collected
 from foldwise.runtime.blas import openmp
-from foldwise.runtime.shared import SharedContext
+from foldwise.runtime.shared import SharedContext, kept_warning_filters
 from foldwise.runtime.threads import resolve_jobs, thread_limit
 
 T = TypeVar("T")
@@ -64,23 +65,14 @@ def call_third_party(work: Callable[[], T], config: Mapping[str, Any]) -> T:
     return interruptibly(serially, config)
 
 
-class _ThreadState(threading.local):
-    messages: list[str] | None = None
-
-
-_state = _ThreadState()
-
-
 @contextmanager
 def _divert_convergence_warnings() -> Iterator[None]:
-    with warnings.catch_warnings():
+    with kept_warning_filters, warnings.catch_warnings():
         warnings.simplefilter("always", ConvergenceWarning)
         show = warnings.showwarning
 
         def divert(message: Any, category: type[Warning], *place: Any, **more: Any) -> None:
-            if _state.messages is not None and issubclass(category, ConvergenceWarning):
-                _state.messages.append(str(message))
-            else:
+            if not (issubclass(category, ConvergenceWarning) and collected(str(message))):
                 show(message, category, *place, **more)
 
         warnings.showwarning = divert
@@ -95,10 +87,5 @@ redirected_warnings = SharedContext(_divert_convergence_warnings)
 @contextmanager
 def watch_convergence() -> Iterator[list[str]]:
     """Collect this thread's convergence warnings instead of showing them."""
-    outer = _state.messages
-    _state.messages = []
-    try:
-        with redirected_warnings:
-            yield _state.messages
-    finally:
-        _state.messages = outer
+    with redirected_warnings, collect_unconverged() as messages:
+        yield messages

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from foldwise.arrays import Array, Floats, Indices
 
@@ -48,6 +46,9 @@ def _is_excess(count: int, by_chance: int, n_rows: int) -> bool:
 
 def merge_groups(first: Indices, second: Indices) -> Indices:
     """The finest grouping that splits no group of either."""
+    from scipy.sparse import coo_array  # Slow to import, and seldom needed.
+    from scipy.sparse.csgraph import connected_components
+
     offset = int(first.max()) + 1
     size = offset + int(second.max()) + 1
     links = coo_array((np.ones(len(first), bool), (first, second + offset)), shape=(size, size))

@@ -12,7 +12,7 @@ import psutil
 
 from foldwise.errors import InputError
 from foldwise.runtime.files import expand_home
-from foldwise.study.choose.family_choice import Plan
+from foldwise.study.choose.plan import Plan
 from foldwise.table.read.input_file import Source, open_source
 from foldwise.table.read.parquet import parquet_cells
 from foldwise.table.read.stats_files import PROGRAMS, stats_cells

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from foldwise.core.convergence import collect_unconverged
 from foldwise.core.findings import Finding, finding
-from foldwise.families.registry import FAMILIES
-from foldwise.messages import Language
 from foldwise.metrics.registry import METRICS
 from foldwise.model.deployed import DeployedModel, Promise
 from foldwise.runtime.blas import serial_blas
-from foldwise.search.third_party import watch_convergence
+from foldwise.runtime.processes import offload
+from foldwise.runtime.threads import together
 from foldwise.study.assess.data_checks import data_findings
 from foldwise.study.assess.figures import Figure, confusion, figures
 from foldwise.study.assess.importance import importance_metric, permutation_importance
@@ -24,8 +24,10 @@ from foldwise.study.assess.model_checks import model_findings
 from foldwise.study.assess.out_of_fold import training_scores
 from foldwise.study.assess.protocol import Assessment, assess
 from foldwise.study.choose.recipes import Trained
+from foldwise.study.choose.ties import best_of
 from foldwise.study.describe.charts import charts
 from foldwise.study.describe.explaining import explanations
+from foldwise.study.describe.ladder import ReadableChoice, ladder
 from foldwise.study.describe.leaderboard import Standing, leaderboard
 from foldwise.study.memory import check_fitting, check_reading
 from foldwise.study.monotone import direction_words
@@ -44,6 +46,7 @@ class Outcome:
     summary: Summary
     scores: pl.DataFrame
     seconds: dict[str, float]  # Each family's tuning time, which would spoil a repeatable summary.
+    readable: DeployedModel | None = None  # The best readable model, if `model` is not one.
 
 
 def run_study(
@@ -51,7 +54,7 @@ def run_study(
 ) -> Outcome:
     check_reading(table)
     tables = read_tables(table, test_table, options, roles, settings)
-    with serial_blas(), watch_convergence():
+    with serial_blas(), collect_unconverged():
         return _study(tables, settings)
 
 
@@ -59,18 +62,23 @@ def _study(tables: Tables, settings: Settings) -> Outcome:
     problem, splitter, schema = tables.problem, tables.splitter, tables.schema
     plan, skipped = make_plan(settings, problem)
     check_fitting(tables.source.name, schema, plan)
-    assessment = assess(problem, splitter, plan, tables.test)
+    assessment, second = assess(problem, splitter, plan, tables.test)
     selection, target = assessment.selection, schema.target
-    test = figures(assessment.scored, settings.seed, assessment.level, assessment.compared)
-    standings = leaderboard(selection, problem, skipped)
-
-    trained = assessment.shipped.trained
-    model = _deployed(trained, tables, assessment, test, standings, settings.lang)
-    tree, effects = explanations(model, problem, splitter, plan, selection)
+    about_data, importance, (model, test), (readable, readable_test) = together(
+        lambda: offload(problem.X.size, data_findings, problem, splitter, schema),
+        lambda: permutation_importance(assessment, schema.features),
+        lambda: _measured(tables, assessment, settings),
+        lambda: _measured(tables, second, settings) if second else (None, None),
+    )
+    sizes = {each.name: each.form.size for each in (model, readable) if each}
+    (tree, effects), standings = together(
+        lambda: explanations(model, readable, problem, splitter, selection),
+        lambda: leaderboard(selection, skipped, sizes),
+    )
     findings = [
-        *data_findings(problem, splitter, schema),
+        *about_data,
         *model_findings(problem, assessment, test, target),
-        *_fitting_findings(trained, model, standings),
+        *_fitting_findings(assessment.shipped.trained, model, standings),
         *tables.findings,
     ]
     summary = Summary(
@@ -93,9 +101,11 @@ def _study(tables: Tables, settings: Settings) -> Outcome:
         interval=interval_check(model.interval, assessment),
         confusion=confusion(assessment.scored),
         leaderboard=standings,
+        ladder=ladder(selection),
+        readable=readable and ReadableChoice(readable.name, readable_test),
         findings=sorted(findings, key=lambda each: _SEVERITIES.index(each.severity)),
         importance_metric=importance_metric(problem.n_classes).name,
-        importance=permutation_importance(assessment, schema.features),
+        importance=importance,
         tree=tree,
         effects=effects,
         charts=charts(problem, schema.features, assessment, effects),
@@ -110,21 +120,26 @@ def _study(tables: Tables, settings: Settings) -> Outcome:
         seed=settings.seed,
         versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
     )
-    seconds = {trial.family.name: trial.seconds for trial in selection.trials}
-    return Outcome(model, summary, training_scores(tables.dataset, target, assessment), seconds)
+    seconds = {trial.family.name: trial.seconds for trial in selection.climb.trials}
+    scores = training_scores(tables.dataset, target, assessment)
+    return Outcome(model, summary, scores, seconds, readable)
 
 
-def _deployed(
-    trained: Trained,
-    tables: Tables,
-    assessment: Assessment,
-    test: dict[str, Figure],
-    standings: list[Standing],
-    lang: Language,
-) -> DeployedModel:
-    family, selection = trained.family, assessment.selection
-    form = trained.form(selection.validation.calibration)
-    ranked = [family, *(FAMILIES[row.model] for row in standings if row.status == "tuned")]
+def _measured(
+    tables: Tables, assessment: Assessment, settings: Settings
+) -> tuple[DeployedModel, dict[str, Figure]]:
+    """The model to save, and its figures."""
+    test = figures(assessment.scored, settings.seed, assessment.level, assessment.compared)
+    trained, selection = assessment.shipped.trained, assessment.selection
+    family, form = trained.family, trained.form(selection.validation.calibration)
+    writable = [
+        trial
+        for trial in selection.climb.contenders
+        if trial.family.form.can("expression") and trial not in selection.passed_over
+    ]
+    exportable = family.name if form.can("expression") else None
+    if writable and not exportable:
+        exportable = best_of(selection.climb.comparison, writable).family.name
     model = DeployedModel(
         written_by=f"foldwise {version('foldwise')}",
         notice=_rows_notice().message if form.holds_training_rows else None,
@@ -138,8 +153,8 @@ def _deployed(
             if assessment.unlike_share is None or METRICS[name].needs != "decisions"
             if np.isfinite([figure.value, figure.low, figure.high]).all()
         },
-        exportable=next((f.name for f in ranked if f.form and f.form.can("expression")), None),
-        lang=lang,
+        exportable=exportable,
+        lang=settings.lang,
         rule=assessment.rule,
         schema=tables.schema,
         encoding=trained.encoding,
@@ -147,7 +162,7 @@ def _deployed(
         interval=prediction_interval(tables.problem, selection),
     )
     model.validate()
-    return model
+    return model, test
 
 
 def _rows_notice() -> Finding:
@@ -167,13 +182,13 @@ def _fitting_findings(
 
 
 def _protocol(tables: Tables, assessment: Assessment) -> Protocol:
-    schema, selection = tables.schema, assessment.selection
+    schema, comparison = tables.schema, assessment.selection.climb.comparison
     return Protocol(
         assessment.kind,
         rows=len(assessment.rows),
-        outer_folds=len(assessment.fold_models),
-        tuning_folds=len(selection.guessing),
-        tuning_rows=len(selection.tuning_rows),
+        outer_folds=len(assessment.folds),
+        tuning_folds=len(comparison.splits),
+        tuning_rows=len(comparison.rows),
         grouped=tables.problem.groups is not None,
         group=schema.group,
         time=schema.time,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Floats
-from foldwise.core.validation import check_choice, check_number
+from foldwise.core.validation import check_choice, check_number, parameters_of
 from foldwise.errors import InputError, listing, suggestion
 from foldwise.families.base.family import Family
 from foldwise.families.registry import FAMILIES, REFERENCES
@@ -15,13 +15,14 @@ from foldwise.messages import Language
 from foldwise.metrics.costs import cost_matrix, miss_cost_matrix
 from foldwise.metrics.decisions import Source, default_positive
 from foldwise.metrics.registry import METRICS, Task
-from foldwise.study.choose.family_choice import Plan
+from foldwise.study.choose.plan import Plan
 from foldwise.study.choose.recipes import COMPONENTS
 from foldwise.study.problem import Demand, Goal, Problem
 from foldwise.table.options import ReadOptions, find_column
 from foldwise.table.read.reading import read_table
 from foldwise.table.schema import Target
 
+_ALL = "all"
 _COST_COLUMNS = ("actual", "predicted", "cost")
 # The study sets these itself, or could not store a model that changes them.
 _RESERVED = {
@@ -47,6 +48,7 @@ class Settings:
     min_precision: float | None = None
     capacity: float | None = None
     pca: bool = False
+    readable: bool = False
     lang: Language = "en"
     params: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     monotone: Mapping[str, str] = field(default_factory=dict)
@@ -55,7 +57,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name in self.models:
-            if name not in FAMILIES:
+            if name not in (*FAMILIES, _ALL):
                 raise InputError(f'There is no model "{name}". {suggestion(name, FAMILIES)}')
         if self.metric is not None and self.metric not in METRICS:
             raise InputError(
@@ -128,58 +130,83 @@ def make_goal(settings: Settings, target: Target) -> Goal:
 
 
 def make_plan(settings: Settings, problem: Problem) -> tuple[Plan, list[Family]]:
-    """The plan, and the default families that are skipped because the table is too large."""
+    """The plan, and the families that are skipped because the table is too large."""
+    families, skipped = _families(settings, problem)
+    if settings.pca and all(problem.categories):
+        raise InputError("--pca rotates the numeric columns, and this table has none. Drop --pca.")
+    if problem.directions:
+        _check_monotone(settings, families)
+    overrides = _overrides(settings, families, problem)
+    asked = [each for each in families if settings.models or overrides.get(each.name)]
+    references = [
+        family
+        for family in families
+        if (problem.directions and not family.monotone)
+        or (settings.readable and not family.readable)
+    ]
+    if len(references) == len(families):
+        raise InputError(
+            f"--readable leaves none of the models {listing(each.name for each in families)} to "
+            "choose. Add a readable one to --model, such as additive, or drop --readable."
+        )
+    if len(families) > 1 and not problem.directions:
+        names = [family.name for family in families]
+        added = [family for family in REFERENCES if family.name not in names]
+        families, references = families + added, references + added
+    compared, in_full = (frozenset(each.name for each in own) for own in (references, asked))
+    plan = Plan(
+        tuple(families),
+        overrides,
+        settings.pca,
+        settings.folds,
+        compared,
+        in_full,
+        settings.readable,
+    )
+    return plan, skipped
+
+
+def _families(settings: Settings, problem: Problem) -> tuple[list[Family], list[Family]]:
     suited = [family for family in FAMILIES.values() if problem.task in family.tasks]
     names = [family.name for family in suited]
     for name in settings.models:
-        if name not in names:
+        if name not in (*names, _ALL):
             outcome = "classes" if problem.n_classes else "a quantity"
             raise InputError(
                 f'The model "{name}" cannot predict {outcome}. Choose from '
                 f"{listing(names, most=12)}, or change the task with --task."
             )
-    if settings.models:
-        families, skipped = [family for family in suited if family.name in settings.models], []
-    else:
-        defaults = [family for family in suited if family.default]
-        families = [family for family in defaults if len(problem.y) <= family.most_rows]
-        skipped = [family for family in defaults if family not in families]
-    if settings.pca and all(problem.categories):
-        raise InputError("--pca rotates the numeric columns, and this table has none. Drop --pca.")
-    if problem.directions:
-        families = _with_monotone(settings, families)
-    overrides, names = _overrides(settings, families, problem), [each.name for each in families]
-    if problem.directions:
-        references = [family for family in families if not family.monotone]
-    else:
-        references = [each for each in REFERENCES if each.name not in names and len(names) > 1]
-        families = families + references
-    compared = frozenset(family.name for family in references)
-    return Plan(tuple(families), overrides, settings.pca, settings.folds, compared), skipped
+    wanted = suited
+    if not settings.models:
+        wanted = [family for family in suited if family.default]
+    elif _ALL not in settings.models:
+        wanted = [family for family in suited if family.name in settings.models]
+    if settings.readable and not (settings.models or settings.params):
+        wanted = [family for family in wanted if family.readable or family.on_ladder]
+    skipped = [f for f in wanted if f.is_too_slow_for(problem) and f.name not in settings.models]
+    return [family for family in wanted if family not in skipped], skipped
 
 
-def _with_monotone(settings: Settings, families: list[Family]) -> list[Family]:
-    """The families, with those that obey --monotone added to the default ones."""
-    obedient = [family for family in FAMILIES.values() if family.monotone]
+def _check_monotone(settings: Settings, families: list[Family]) -> None:
     if settings.pca:
         raise InputError("--pca mixes the columns, so --monotone cannot hold. Give one of them.")
-    if not settings.models:
-        return families + [family for family in obedient if family not in families]
     if not any(family.monotone for family in families):
+        obedient = (family.name for family in FAMILIES.values() if family.monotone)
         raise InputError(
             f"None of the models {listing(settings.models)} can obey --monotone. "
-            f"Add one of {listing(family.name for family in obedient)} to --model."
+            f"Add one of {listing(obedient)} to --model."
         )
-    return families
 
 
 def _overrides(
     settings: Settings, families: list[Family], problem: Problem
 ) -> dict[str, dict[str, Sequence[Any]]]:
     """NAME goes to every family that has such a parameter, and FAMILY.NAME to that one alone."""
+    if not settings.params:
+        return {}
     shared = {COMPONENTS} if settings.pca else set()
     known = {
-        family.name: (set(family.estimator(problem).get_params()) - _RESERVED) | shared
+        family.name: (set(parameters_of(family.build(problem, manual=True))) - _RESERVED) | shared
         for family in families
     }
     overrides: dict[str, dict[str, Sequence[Any]]] = {name: {} for name in known}

@@ -13,6 +13,7 @@ from foldwise.study.assess.interval import IntervalCheck
 from foldwise.study.assess.protocol import Kind
 from foldwise.study.describe.charts import Charts
 from foldwise.study.describe.effects import EffectsView
+from foldwise.study.describe.ladder import ReadableChoice, Step
 from foldwise.study.describe.leaderboard import Standing
 from foldwise.study.describe.tree_view import TreeView
 from foldwise.table.options import Task
@@ -77,6 +78,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     interval: IntervalCheck | None = None  # If `predict` gives a quantity with an interval.
     confusion: list[list[int]] | None  # Of the tested rows: [actual][predicted].
     leaderboard: list[Standing]
+    ladder: list[Step] = []
+    readable: ReadableChoice | None = None
     findings: list[Finding]  # The most serious first.
     importance_metric: str
     importance: list[Importance]

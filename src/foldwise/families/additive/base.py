@@ -6,16 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from foldwise.arrays import Array, Floats
 from foldwise.core.columns import Column, encode_columns
-from foldwise.core.validation import check_number
+from foldwise.core.validation import check_fitted, check_number
 from foldwise.errors import InputError, listing, suggestion
 from foldwise.families.additive.curves import AdditiveModel
-from foldwise.families.additive.engine.fitting import Fit, Settings, fit_additive
+from foldwise.families.additive.engine.fitting import Fit, Settings
 from foldwise.families.additive.engine.losses import Outcome
+from foldwise.families.additive.engine.wide import fit_screened
 from foldwise.families.base.constraints import column_position, is_collection, read_directions
 from foldwise.families.base.effects import Effect
 from foldwise.families.linear.solver.newton import MOST_STEPS
@@ -49,7 +48,7 @@ class PairTable(NamedTuple):
     effect: Floats  # (rows, columns) or (rows, columns, classes)
 
 
-class AdditiveEstimator(BaseEstimator):
+class AdditiveLearner:
     """The score is an intercept, plus an effect for each column, plus any pairs."""
 
     smoothing: Any
@@ -62,12 +61,13 @@ class AdditiveEstimator(BaseEstimator):
     pairs: Any = 0
     monotonic_cst: Any = None
 
+    _has_bands = True
     _columns: tuple[Column, ...]
     _model: AdditiveModel
 
     @property
     def pairs_(self) -> list[tuple[str, str]]:
-        check_is_fitted(self, "intercept_")
+        check_fitted(self, "intercept_")
         names = [column.name for column in self._columns]
         return [(names[each.columns[0]], names[each.columns[1]]) for each in self._model.pairs]
 
@@ -120,12 +120,12 @@ class AdditiveEstimator(BaseEstimator):
         A pair's effect goes half to each of its columns. With `intercept_`, they add up to the
         score: `decision_function`, or the predicted quantity, or its logarithm.
         """
-        check_is_fitted(self, "intercept_")
+        check_fitted(self, "intercept_")
         inputs = encode_columns(self, X, self._columns)
         return _without_lone_score(self._model.contributions(inputs))
 
     def _position(self, column: str | int) -> int:
-        check_is_fitted(self, "intercept_")
+        check_fitted(self, "intercept_")
         names = [each.name for each in self._columns]
         if column not in (names if isinstance(column, str) else range(len(names))):
             raise InputError(f"There is no column {column!r}. {suggestion(str(column), names)}")
@@ -138,7 +138,7 @@ class AdditiveEstimator(BaseEstimator):
         return np.array(levels, dtype=object), _without_lone_score(values)
 
     def _model_scores(self, X: Any) -> Floats:
-        check_is_fitted(self, "intercept_")
+        check_fitted(self, "intercept_")
         return self._model.scores(encode_columns(self, X, self._columns))
 
     @property
@@ -176,13 +176,14 @@ class AdditiveEstimator(BaseEstimator):
             directions,
             self.tol,
             MOST_STEPS if self.max_iter is None else self.max_iter,
+            self._has_bands,
         )
         if not (kept := outcome.counts > 0).all():
             rows = (each[kept] for each in (outcome.y, outcome.counts, outcome.weights))
             X, outcome = X[kept], Outcome(outcome.loss, *rows)
         levels = [None if c.levels is None or c.ordered else len(c.levels) for c in columns]
         with thread_limit(self.n_jobs), serial_blas():
-            return fit_additive(X, levels, outcome, settings)
+            return fit_screened(X, levels, outcome, settings)
 
     def _wanted_pairs(self, directions: Sequence[int]) -> int | list[tuple[int, int]]:
         if not is_collection(self.pairs):
@@ -200,11 +201,6 @@ class AdditiveEstimator(BaseEstimator):
                 )
             wanted.append((first, second))
         return list(dict.fromkeys(wanted))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 def _without_lone_score(values: Floats) -> Floats:

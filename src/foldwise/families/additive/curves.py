@@ -33,7 +33,8 @@ class AdditiveModel:
         """The intercept plus the contributions, as (rows, scores)."""
         total = np.tile(self.intercept, (len(X), 1))
         for effect, x in zip(self.effects, X.T, strict=True):
-            total += effect.at(x)
+            if not effect.is_zero:
+                total += effect.at(x)
         for pair in self.pairs:
             total += pair.at(X)
         return total

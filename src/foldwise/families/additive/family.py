@@ -18,10 +18,10 @@ _SHARE_AT_LIMIT = 0.05  # So many outcomes at one end of their range show that i
 
 
 def _estimator(data: TrainingData) -> Any:
-    from foldwise.families.additive.estimator import AdditiveLogisticRegression
-    from foldwise.families.additive.regressor import AdditiveRegression
+    from foldwise.families.additive.class_learner import AdditiveClassLearner
+    from foldwise.families.additive.quantity_learner import AdditiveQuantityLearner
 
-    kind = AdditiveLogisticRegression if data.n_classes else AdditiveRegression
+    kind = AdditiveClassLearner if data.n_classes else AdditiveQuantityLearner
     return kind(categorical_features=data.nominal_positions, monotonic_cst=data.directions)
 
 
@@ -56,7 +56,7 @@ def _manual_grid(data: TrainingData, given: Grid) -> Grid | None:
 
     With many columns or classes, fewer knots and candidates: the rows could not support more.
     """
-    from foldwise.families.additive.estimator import ALPHAS, SMOOTHINGS
+    from foldwise.families.additive.class_learner import ALPHAS, SMOOTHINGS
 
     if not given.keys() & {"smoothing", "alpha"} or list(given.get("smoothing", ())) == ["auto"]:
         return None
@@ -79,7 +79,10 @@ ADDITIVE = Family(
     style="native",
     form=AdditiveForm,
     tasks=ANY_TASK,
+    readable=True,
+    on_ladder=True,
     explains=True,
+    when_scoring={"_has_bands": False},
     monotone=True,
     intervals=True,
     tuning_rows=50_000,
@@ -91,6 +94,6 @@ PAIRS = replace(
     rank=72,
     grid=partial(_grid, pairs=[10]),
     manual_grid=None,
-    default=False,
+    scout="boosting",
     explains=False,
 )

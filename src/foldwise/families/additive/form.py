@@ -17,6 +17,7 @@ from foldwise.families.base.encoding import Encoding
 from foldwise.families.base.form import Count, Form, Matrix, Scale, Vector, require
 from foldwise.families.base.pairs import PairEffect, Side
 from foldwise.families.base.scores import Affine, class_probabilities, score_count
+from foldwise.families.base.size import Size, numbers_in
 from foldwise.table.schema import Schema
 
 _Group = Annotated[int, msgspec.Meta(ge=-1, lt=1000)]
@@ -113,6 +114,12 @@ class AdditiveForm(Form, frozen=True, tag="additive"):
     def _model(self) -> AdditiveModel:
         effects, pairs = (c.effect() for c in self.curves), (p.pair() for p in self.pairs)
         return AdditiveModel(np.array(self.intercepts), tuple(effects), tuple(pairs))
+
+    @property
+    def size(self) -> Size:
+        kept, pairs = [each for each in self._model.effects if not each.is_zero], self._model.pairs
+        numbers = sum(map(numbers_in, kept)) + sum(np.count_nonzero(p.values) for p in pairs)
+        return Size(int(numbers), terms=len(kept), pairs=len(pairs))
 
     def scale(self, n_outputs: int) -> Scale:
         return "log-outcome" if self.link == "log" else super().scale(n_outputs)

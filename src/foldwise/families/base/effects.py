@@ -35,7 +35,7 @@ class Effect:
     @property
     def is_zero(self) -> bool:
         parts = self.values, self.missing, 0 if self.codes is None else self.codes
-        return not any(map(np.any, parts))
+        return not any(map(np.count_nonzero, parts))
 
     def at(self, x: Floats) -> Floats:
         """The effect of each of `n` values, as (n, scores)."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 from foldwise.arrays import Array, Floats
@@ -57,14 +58,24 @@ class SizeLimit:
         return params[self.parameter] or math.inf
 
 
+@dataclass(frozen=True)
+class FirstLook:
+    """One candidate, fitted on at most `rows`, shows whether a family is worth tuning."""
+
+    places: Mapping[str, float]  # Each parameter's place among its grid's values, from 0 to 1.
+    rows: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Family:
     """Its functions import the estimator when they run, which keeps `predict` quick to start."""
 
     name: str  # As in --model.
     titles: Mapping[Language, str]  # For people, in every language.
-    rank: int  # Lower is easier to read, and wins a tie. No two families share one.
+    rank: int  # Lower wins a tie, unless both are readable and differ in size. No two are equal.
     estimator: Callable[[TrainingData], Any]  # Its `fit` must take `sample_weight`.
+    # The estimator that goes with --param, if the usual one cannot take all that users may name.
+    manual_estimator: Callable[[TrainingData], Any] | None = None
     grid: Callable[[TrainingData, int], Grid]  # Also gets the fewest training rows of any fold.
     # The grid that goes with the values of --param, or None if the usual one does.
     manual_grid: Callable[[TrainingData, Grid], Grid | None] | None = None
@@ -72,16 +83,33 @@ class Family:
     form: type[Form]
     tasks: tuple[str, ...] = CLASSES
     default: bool = True  # Whether it runs without being named in --model.
+    readable: bool = False  # A person can read the whole model. Its form then has a `size`.
+    on_ladder: bool = False  # It is a step from the most readable model to the most accurate.
+    # Unless the user asks for it, it is tried only if this other family beats the readable ones.
+    scout: str | None = None
+    first_look: FirstLook | None = None  # Likewise, it is stopped if this is clearly behind.
     calibrated: bool = False  # It gives decision values, which the study turns into probabilities.
     stops_early: bool = False  # Its limit on iterations is a choice, and no failure to converge.
     explains: bool = False  # Its rules or effects are shown even if another family is chosen.
     # Its grid has one parameter, a number of rounds, and its path answers them in order.
     in_rounds: bool = False
+    # Attributes that spare its estimator work on what is only shown, for fits that are only scored.
+    when_scoring: Mapping[str, Any] = field(default_factory=dict)
     monotone: bool = False  # Its estimator obeys the `directions`.
     intervals: bool = False  # Its predictions of a quantity come with an interval.
     size_limit: SizeLimit | None = None
     tuning_rows: int = TUNING_ROWS  # It is tuned on a sample of this size.
     most_rows: float = math.inf  # Past this size it is skipped, unless it is named.
+    most_classes: float = math.inf  # Likewise.
+
+    def is_too_slow_for(self, data: TrainingData) -> bool:
+        return len(data.y) > self.most_rows or data.n_classes > self.most_classes
+
+    def build(self, data: TrainingData, manual: bool) -> Any:
+        return (self.manual_estimator if manual and self.manual_estimator else self.estimator)(data)
+
+    def is_readable_with(self, params: Mapping[str, Any]) -> bool:
+        return self.readable and self.rank_with(params) == self.rank
 
     def rank_with(self, params: Mapping[str, Any]) -> int:
         limit = self.size_limit
@@ -89,4 +117,8 @@ class Family:
 
 
 def fixed_grid(**grid: Sequence[Any]) -> Callable[[TrainingData, int], Grid]:
-    return lambda data, rows: grid
+    return partial(_same_grid, grid)  # Unlike a lambda, it can be sent to a worker.
+
+
+def _same_grid(grid: Grid, data: TrainingData, rows: int) -> Grid:
+    return grid

@@ -12,6 +12,7 @@ from foldwise.families.base.contributions import Contributions
 from foldwise.families.base.effects import Effects
 from foldwise.families.base.encoding import Encoding
 from foldwise.families.base.scores import Affine
+from foldwise.families.base.size import Size
 from foldwise.table.schema import Schema
 
 if TYPE_CHECKING:
@@ -39,6 +40,11 @@ class Form(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True, t
     def scale(self, n_outputs: int) -> Scale:
         """What a score is."""
         return "log-odds" if n_outputs > 1 else "outcome"
+
+    @property
+    def size(self) -> Size | None:
+        """How much there is to read, where that can be counted."""
+        return None
 
     @classmethod
     def can(cls, ability: Ability) -> bool:

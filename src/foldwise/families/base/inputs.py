@@ -6,21 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from foldwise.arrays import Array, Floats, Indices
 from foldwise.core import validation
 from foldwise.core.search_protocol import Candidate
 from foldwise.errors import InputError
-
-
-class AcceptsSparse(BaseEstimator):
-    """An estimator that tells scikit-learn that it takes a sparse X."""
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 @dataclass(frozen=True)
@@ -62,7 +52,7 @@ def check_flags(estimator: Any, *names: str) -> None:
 
 def candidate_estimators(estimator: Any, candidates: Sequence[Candidate]) -> list[Any]:
     """An unfitted copy for each candidate. Empty if any of them must be left to a refit."""
-    params = estimator.get_params(deep=False)
+    params = validation.parameters_of(estimator)
     names = params.keys() - {"categorical_features"}  # It changes how X is read.
     if not all(names >= candidate.keys() for candidate in candidates):
         return []

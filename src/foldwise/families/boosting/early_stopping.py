@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import train_test_split
 
 from foldwise.arrays import Array, Floats, Indices
 from foldwise.errors import InputError
@@ -54,6 +53,8 @@ def held_out(
     rows: Indices, size: float, labels: Array | None, seed: Any
 ) -> tuple[Indices, Indices]:
     """The rows to fit on, and `size` of them to stop by. A class of one row stays in the first."""
+    from sklearn.model_selection import train_test_split
+
     alone = np.empty(0, np.intp)
     if labels is not None:
         is_alone = (np.bincount(labels[rows]) < 2)[labels[rows]]

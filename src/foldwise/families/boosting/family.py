@@ -19,11 +19,23 @@ def _size(data: TrainingData) -> tuple[int, int]:
     return leaves, min(room // leaves, max(400, rows // 10))
 
 
+def _learner(data: TrainingData) -> Any:
+    from foldwise.families.boosting.class_learner import BoostingClassLearner
+    from foldwise.families.boosting.quantity_learner import BoostingQuantityLearner
+
+    return _configured(BoostingClassLearner if data.n_classes else BoostingQuantityLearner, data)
+
+
 def _estimator(data: TrainingData) -> Any:
+    """scikit-learn's scorers, which early stopping can be given, take only its own estimators."""
     from foldwise.families.boosting.classifier import HistGradientBoostingClassifier
     from foldwise.families.boosting.regressor import HistGradientBoostingRegressor
 
     kind = HistGradientBoostingClassifier if data.n_classes else HistGradientBoostingRegressor
+    return _configured(kind, data)
+
+
+def _configured(kind: Any, data: TrainingData) -> Any:
     leaves, rounds = _size(data)
     return kind(
         learning_rate=0.16,
@@ -50,13 +62,14 @@ def _grid(data: TrainingData, rows: int) -> Grid:
 BOOSTING = Family(
     name="boosting",
     titles={"en": "gradient boosting", "zh": "梯度提升"},
-    rank=130,
-    estimator=_estimator,
+    rank=95,
+    estimator=_learner,
+    manual_estimator=_estimator,
     grid=_grid,
     style="native",
     form=BoostingForm,
     tasks=ANY_TASK,
-    default=False,
+    on_ladder=True,
     in_rounds=True,
     monotone=True,
 )

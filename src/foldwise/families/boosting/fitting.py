@@ -5,7 +5,6 @@ from copy import copy
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import check_scoring
 
 from foldwise.arrays import Floats, Indices
 from foldwise.errors import InputError
@@ -115,6 +114,8 @@ def _grow_until_stop(
 def _judge(model: Any, parts: list[Ensemble]) -> Callable[[Watched, int], float]:
     if isinstance(model.scoring, str) and model.scoring == "loss":
         return lambda rows, round: -model._loss.mean(rows.y, rows.scores, rows.weights)
+    from sklearn.metrics import check_scoring
+
     scorer, partial_model = check_scoring(model, model.scoring), copy(model)
     # The scorer gets the encoded matrix, which has no names.
     vars(partial_model).pop("feature_names_in_", None)

@@ -15,6 +15,7 @@ from foldwise.families.base.contributions import Contributions, mixed, to_featur
 from foldwise.families.base.encoding import Encoding
 from foldwise.families.base.form import Count, Form, Matrix, Vector, require
 from foldwise.families.base.scores import score_count
+from foldwise.families.base.size import Size
 from foldwise.families.base.terms import Terms
 from foldwise.families.ensemble.trees import DTYPES, Ensemble, level_bits
 from foldwise.families.tree.fitted.nodes import ANY_VALUE
@@ -54,6 +55,10 @@ class EnsembleForm(Form, frozen=True):
         value = np.zeros((len(self.column), len(self.value[0])))
         value[fields["first_child"] == 0] = self.value
         return Ensemble(**fields, value=value, level_bits=level_bits(self.level_sets))
+
+    @property
+    def size(self) -> Size:
+        return Size(len(self.column), trees=len(self.sizes))
 
     def scores(self, inputs: Floats) -> Floats:
         from foldwise.families.ensemble.prediction import predict_scores

@@ -1,6 +1,5 @@
 """What the classifiers here share: their predictions and their search path."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -8,13 +7,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import special
-from sklearn.base import ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
 
 from foldwise.arrays import Array, Floats, Indices, Mask
+from foldwise.core.convergence import warn_unconverged
 from foldwise.core.search_protocol import Candidate, Fold, Path, Predictions, group_candidates
 from foldwise.core.validation import check_number
-from foldwise.families.base.inputs import AcceptsSparse, Labels, candidate_estimators
+from foldwise.families.base.inputs import Labels, candidate_estimators
 from foldwise.families.base.scores import class_probabilities
 from foldwise.families.linear.solver.newton import MOST_STEPS, Solution
 from foldwise.runtime.blas import serial_blas
@@ -55,7 +53,7 @@ def _winners(scores: Floats) -> Indices:
     return (scores[..., 0] > 0).astype(np.intp) if scores.shape[-1] == 1 else scores.argmax(axis=-1)
 
 
-class ScoreClassifier(ClassifierMixin, AcceptsSparse):
+class ScoreClassifier:
     """A classifier that picks the highest score or, of two classes, the second above zero."""
 
     _path_parameters: ClassVar[tuple[str, ...]]  # Those whose values can share a warm start.
@@ -103,11 +101,10 @@ class ScoreClassifier(ClassifierMixin, AcceptsSparse):
         return ClassifierPath(estimators, matrix, labels, groups)
 
     def _warn_unconverged(self, n_iter: int) -> None:
-        warnings.warn(
+        warn_unconverged(
             f"{type(self).__name__} did not converge in {n_iter:,} iterations, so its "
             "coefficients are not the optimum. Raise max_iter, standardise the columns, "
             "or strengthen the penalty.",
-            ConvergenceWarning,
             stacklevel=3,
         )
 

@@ -1,36 +1,40 @@
-"""The four linear families in a study. The perceptron is scikit-learn's averaged one."""
+"""The four linear families in a study."""
 
 from typing import Any
 
-from foldwise.families.base.family import Family, TrainingData, fixed_grid
+from foldwise.families.base.family import Family, FirstLook, TrainingData, fixed_grid
 from foldwise.families.linear.form import LinearForm
 
 _PENALTIES = (3000, 1000, 300, 100, 30, 10, 3, 1, 0.3, 0.1)
 
 
 def _regression(data: TrainingData) -> Any:
-    from foldwise.families.linear.regression import LinearRegression
+    from foldwise.families.linear.learners.regression import LinearLearner
 
-    return LinearRegression()
+    return LinearLearner()
 
 
 def _logistic(data: TrainingData) -> Any:
-    from foldwise.families.linear.logistic import LogisticRegression
+    from foldwise.families.linear.learners.logistic import LogisticLearner
 
-    return LogisticRegression()
+    return LogisticLearner()
 
 
 def _svm(data: TrainingData) -> Any:
-    from foldwise.families.linear.svc import LinearSVC
+    from foldwise.families.linear.learners.svc import LinearSVCLearner
 
-    return LinearSVC()
+    return LinearSVCLearner()
 
 
 def _perceptron(data: TrainingData) -> Any:
+    from foldwise.families.linear.learners.perceptron import PerceptronLearner
+
+    return PerceptronLearner(random_state=data.seed)
+
+
+def _manual_perceptron(data: TrainingData) -> Any:
     from sklearn.linear_model import SGDClassifier
 
-    # A plain perceptron ends wherever its last mistakes left it. Two fits then differ so much that
-    # testing one says little about the other.
     steps = {"loss": "perceptron", "learning_rate": "constant", "eta0": 1.0, "average": True}
     return SGDClassifier(**steps, max_iter=30, random_state=data.seed)
 
@@ -43,7 +47,9 @@ LINEAR = Family(
     grid=fixed_grid(alpha=[*_PENALTIES, 0]),
     style="reference",
     form=LinearForm,
+    readable=True,
     tasks=("regression",),
+    on_ladder=True,
     explains=True,
 )
 LOGISTIC = Family(
@@ -54,6 +60,8 @@ LOGISTIC = Family(
     grid=fixed_grid(alpha=[*_PENALTIES, 0.01]),
     style="reference",
     form=LinearForm,
+    readable=True,
+    on_ladder=True,
     explains=True,
 )
 LINEAR_SVM = Family(
@@ -64,6 +72,8 @@ LINEAR_SVM = Family(
     grid=fixed_grid(C=[0.0003, 0.003, 0.03, 0.3, 3]),
     style="reference",
     form=LinearForm,
+    readable=True,
+    first_look=FirstLook({"C": 0.5}, rows=20_000),
     calibrated=True,
 )
 PERCEPTRON = Family(
@@ -71,9 +81,12 @@ PERCEPTRON = Family(
     titles={"en": "perceptron", "zh": "感知机"},
     rank=90,
     estimator=_perceptron,
+    manual_estimator=_manual_perceptron,
     grid=fixed_grid(alpha=[0.001, 0.00001]),
     style="distances",
     form=LinearForm,
+    readable=True,
+    first_look=FirstLook({"alpha": 0}, rows=20_000),
     calibrated=True,
     stops_early=True,
     tuning_rows=50_000,

@@ -13,6 +13,7 @@ from foldwise.families.base.effects import Effect, Effects, Slope
 from foldwise.families.base.encoding import Encoding
 from foldwise.families.base.form import Form, require
 from foldwise.families.base.scores import Affine, class_probabilities, score_count
+from foldwise.families.base.size import Size
 from foldwise.families.base.terms import Terms
 from foldwise.table.schema import Schema
 
@@ -28,6 +29,11 @@ class LinearForm(Form, frozen=True, tag="linear"):
         scores = Affine.of(estimator.coef_, estimator.intercept_)
         scores = calibration.after(scores) if calibration else scores
         return cls(scores, "logit" if hasattr(estimator, "classes_") else "identity")
+
+    @property
+    def size(self) -> Size:
+        is_used = np.array(self.scores.weights) != 0
+        return Size(int(is_used.sum()), terms=int(is_used.any(axis=0).sum()))
 
     def predict(self, inputs: Floats) -> Floats:
         scores = self.scores.apply(inputs)

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from foldwise.arrays import Floats
 from foldwise.core.columns import Column, column_names, encode_columns, learn_columns
-from foldwise.core.validation import check_finite, numeric_matrix
+from foldwise.core.validation import check_finite, check_fitted, numeric_matrix
 from foldwise.errors import InputError, listing
 from foldwise.families.linear.inference.summary import Term
 from foldwise.runtime.blas import serial_blas
@@ -53,7 +52,7 @@ class TermsMixin:
         return numeric_matrix(self, X, reset=False, keep_sparse=True)
 
     def _scores(self, X: Any) -> Floats:
-        check_is_fitted(self, "coef_")
+        check_fitted(self, "coef_")
         return linear_scores(self._encode_terms(X), self.coef_, self.intercept_)
 
     def _shared_matrix(self, X: Any) -> Any:

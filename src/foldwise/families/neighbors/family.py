@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from foldwise.families.base.family import Family, Grid, TrainingData
+from foldwise.families.base.family import Family, FirstLook, Grid, TrainingData
 from foldwise.families.neighbors.form import NeighborsForm
 
 
 def _estimator(data: TrainingData) -> Any:
-    from foldwise.families.neighbors.estimator import KNeighborsClassifier
+    from foldwise.families.neighbors.learner import NeighborsLearner
 
-    return KNeighborsClassifier()
+    return NeighborsLearner()
 
 
 def _grid(data: TrainingData, rows: int) -> Grid:
@@ -25,6 +25,7 @@ KNN = Family(
     grid=_grid,
     style="distances",
     form=NeighborsForm,
+    first_look=FirstLook({"n_neighbors": 0.4, "weights": 1}, rows=2_000),
     tuning_rows=10_000,
     most_rows=100_000,
 )

@@ -1,4 +1,4 @@
-"""Exact neighbourhoods, from scikit-learn's neighbour index.
+"""Exact neighbourhoods, from a rough index: a matrix product, or scikit-learn's.
 
 The index only proposes rows. Their distances are computed again by subtraction, and a query is
 widened until no row that it left out could be as near as the last neighbour.
@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 
 from foldwise.arrays import Floats, Indices
 from foldwise.errors import InputError
@@ -38,6 +37,7 @@ SHORTFALL = 1e-9
 
 _QUERIES_PER_TASK = 1024
 _NEIGHBOURS_PER_TASK = 2**19
+_MOST_PRODUCT_POINTS = 4096  # Up to here, importing scikit-learn's index costs more than it saves.
 
 
 class Neighborhoods(NamedTuple):
@@ -46,6 +46,21 @@ class Neighborhoods(NamedTuple):
     queries: Indices  # (q,): row numbers of the queries.
     points: Indices  # (q, width)
     distances: Floats  # (q, width)
+
+
+class _ProductIndex:
+    """Proposes the nearest points by Euclidean distance, from one matrix product."""
+
+    def __init__(self, points: Floats) -> None:
+        self._doubled, self._squares = -2 * points.T, np.einsum("pc,pc->p", points, points)
+
+    def kneighbors(self, queries: Floats, count: int) -> tuple[Floats, Indices]:
+        """Rough distances, and the points. The farthest comes last, and the rest in any order."""
+        squares = queries @ self._doubled
+        squares += self._squares
+        points = np.argpartition(squares, count - 1, axis=1)[:, :count]
+        own = np.einsum("qc,qc->q", queries, queries)[:, None]
+        return np.sqrt((np.take_along_axis(squares, points, axis=1) + own).clip(min=0)), points
 
 
 class Index:
@@ -67,7 +82,7 @@ class Index:
         # The index expands |u - v|², which loses the digits of columns far from zero.
         sample = np.sort(self.points[:: max(1, len(self.points) // 64)], axis=0)
         self._centre = sample[len(sample) // 2]
-        self._sklearn_index = self._build(algorithm, leaf_size)
+        self._rough_index = self._build(algorithm, leaf_size)
 
     def search(
         self, X: Floats, totals: Floats, wanted: float, visit: Callable[[Neighborhoods], None]
@@ -96,7 +111,7 @@ class Index:
 
         with serial_blas():
             while len(pending):
-                if 8 * width > len(self.points) or self._sklearn_index is None:
+                if 3 * width > len(self.points) or self._rough_index is None:
                     width = len(self.points)
                 size = min(_QUERIES_PER_TASK, max(1, _NEIGHBOURS_PER_TASK // width))
                 batches = np.array_split(pending, math.ceil(len(pending) / size))
@@ -135,15 +150,21 @@ class Index:
         return distances
 
     def _build(self, algorithm: str, leaf_size: int) -> Any:
-        """scikit-learn's index, or None where comparing with every point is quicker or safer."""
+        """The rough index, or None where comparing with every point is quicker or safer."""
         if len(self.points) < 64 or 0 < self._order < 1 or not self._within_range(self.points):
             return None
         named = {0.0: "hamming", math.inf: "chebyshev"}.get(self._order)
         if named == "hamming" and algorithm == "kd_tree":  # Which does not take that metric.
             algorithm = "ball_tree"
         n_points, n_columns = self.points.shape
-        if algorithm == "auto" and self._order == 2 and n_columns > math.log2(n_points / 64):
-            algorithm = "brute"  # A tree would prune too little to beat a matrix product.
+        # On few points or many columns, a tree would prune too little to beat a matrix product.
+        prunes = n_points > _MOST_PRODUCT_POINTS and n_columns <= math.log2(n_points / 64)
+        if algorithm == "auto" and self._order == 2 and not prunes:
+            algorithm = "brute"
+        if algorithm == "brute" and self._order == 2 and n_points <= _MOST_PRODUCT_POINTS:
+            return _ProductIndex(self.points - self._centre)
+        from sklearn.neighbors import NearestNeighbors
+
         index = NearestNeighbors(algorithm=algorithm, leaf_size=leaf_size, n_jobs=1)
         index.set_params(**({"metric": named} if named else {"p": self._order}))
         return index.fit(self.points - self._centre)
@@ -172,7 +193,7 @@ class Index:
 
     def _query_index(self, centred: Floats, width: int) -> tuple[Indices, Floats]:
         with openmp().limit(limits=1):  # Our own threads already fill the cores.
-            rough, points = self._sklearn_index.kneighbors(centred, width)
+            rough, points = self._rough_index.kneighbors(centred, width)
         reach = rough[:, -1]
         rounding = 4 * (centred.shape[1] + 4) * np.finfo(float).eps
         if self._order == 2:

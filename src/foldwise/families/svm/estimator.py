@@ -1,39 +1,20 @@
 """The support vector classifier."""
 
-import math
-import sys
-import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from foldwise.arrays import Array, Floats
-from foldwise.core.search_protocol import Axis, Candidate, Path
+from foldwise.arrays import Floats
 from foldwise.core.validation import (
-    check_choice,
-    check_number,
-    class_factors,
-    numeric_matrix,
     or_default,
 )
-from foldwise.errors import InputError
-from foldwise.families.base.inputs import AcceptsSparse, Labels, candidate_estimators, check_flags
-from foldwise.families.svm.calibration import calibrate
-from foldwise.families.svm.gram import Gram
-from foldwise.families.svm.kernels import KERNEL_NAMES, MAX_DEGREE, Kernel
-from foldwise.families.svm.machine import class_decisions, hyperplanes, pair_decisions, winners
-from foldwise.families.svm.path import SVCPath
-from foldwise.families.svm.solver import Settings
-from foldwise.families.svm.training import train
-from foldwise.runtime.threads import thread_limit
-
-_FINITE = sys.float_info.max
+from foldwise.families.base.tags import AcceptsSparse
+from foldwise.families.svm.learner import SVCLearner
+from foldwise.families.svm.machine import hyperplanes
 
 
 def _has_probabilities(estimator: "SVC") -> bool:
@@ -42,7 +23,7 @@ def _has_probabilities(estimator: "SVC") -> bool:
     return True
 
 
-class SVC(ClassifierMixin, AcceptsSparse):
+class SVC(ClassifierMixin, SVCLearner, AcceptsSparse):
     """A support vector classifier. Several classes are fitted one against one.
 
     Parameters
@@ -113,82 +94,6 @@ class SVC(ClassifierMixin, AcceptsSparse):
     ['same', 'other']
     """
 
-    verbose: int = False  # For pickles from before this parameter.
-
-    def __init__(
-        self,
-        *,
-        C: float = 1.0,
-        kernel: str = "rbf",
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        shrinking: bool = True,
-        probability: bool | str = False,
-        tol: float = 1e-3,
-        cache_size: float = 200,
-        class_weight: Any = None,
-        max_iter: int = -1,
-        decision_function_shape: str = "ovr",
-        break_ties: bool = False,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: int = False,
-    ) -> None:
-        self.C = C
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.shrinking = shrinking
-        self.probability = probability
-        self.tol = tol
-        self.cache_size = cache_size
-        self.class_weight = class_weight
-        self.max_iter = max_iter
-        self.decision_function_shape = decision_function_shape
-        self.break_ties = break_ties
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SVC":
-        """Fit the machines. `sample_weight` multiplies C for each row."""
-        self._check_parameters()
-        X = np.ascontiguousarray(numeric_matrix(self, X, reset=True))
-        labels = Labels.read(y, sample_weight, len(X))
-        codes, weights = labels.codes, self._weights(labels)
-        C, settings = self._penalty(), self._settings()
-        gram = Gram.of(self._kernel(X), X)
-        with thread_limit(self.n_jobs):
-            trained = train(gram, X, codes, len(labels.classes), weights, [C], settings)
-            self._calibration: Any = None
-            if or_default(self.probability, False):
-                seed = self.random_state
-                self._calibration = calibrate(gram, X, codes, weights, C, settings, seed)
-
-        stack = trained.machines
-        machine = replace(stack, coefficients=stack.coefficients[0], intercepts=stack.intercepts[0])
-        self._machine = machine
-        self.classes_ = labels.classes
-        self.class_weight_ = class_factors(self.class_weight, labels.classes, codes)
-        self.support_ = trained.support.astype(np.int32)
-        self.support_vectors_ = machine.vectors
-        self.n_support_ = machine.counts.astype(np.int32)
-        self.dual_coef_ = self._sign * machine.coefficients
-        self.intercept_ = self._sign * machine.intercepts
-        self.n_iter_ = trained.iterations[0]
-        self.fit_status_ = int(not trained.converged[0])
-        self.shape_fit_ = X.shape
-        if self.fit_status_:
-            warnings.warn(
-                f"SVC stopped after {self.n_iter_.max():,} steps without reaching "
-                f"tol={self.tol:g}. Standardise the columns, lower C, or raise max_iter or tol.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        return self
-
     @property
     def coef_(self) -> Floats:
         """(n_pairs, n_features): the weights of the columns, for the linear kernel."""
@@ -196,17 +101,6 @@ class SVC(ClassifierMixin, AcceptsSparse):
         if self._machine.kernel.name != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
         return self._sign * hyperplanes(self._machine).T
-
-    def decision_function(self, X: Any) -> Floats:
-        """(n,) for two classes, positive for the second; else a column per class or per pair."""
-        return self._decisions(self._pair_decisions(X), len(self.classes_))
-
-    def predict(self, X: Any) -> Array:
-        """The class with most votes or, with `probability`, the most probable class."""
-        pairs = self._pair_decisions(X)
-        if self._calibration is not None:
-            return self.classes_[self._probabilities(pairs).argmax(axis=1)]
-        return self.classes_[winners(pairs, len(self.classes_), self.break_ties)]
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
@@ -221,90 +115,3 @@ class SVC(ClassifierMixin, AcceptsSparse):
         """The logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
-
-    @property
-    def _sign(self) -> float:
-        """A pair is positive for its first class, but a two-class model for its second."""
-        return -1.0 if len(self.classes_) == 2 else 1.0
-
-    def _check_parameters(self) -> None:
-        check_number("C", self.C, 0, above=True)
-        check_choice("kernel", self.kernel, KERNEL_NAMES)
-        check_number("degree", self.degree, 0, MAX_DEGREE, integer=True)
-        if isinstance(self.gamma, str):
-            check_choice("gamma", self.gamma, ("scale", "auto"))
-        else:
-            check_number("gamma", self.gamma, 0, _FINITE)
-        check_number("coef0", self.coef0, -_FINITE, _FINITE)
-        check_number("tol", self.tol, 0, above=True)
-        check_number("cache_size", self.cache_size, 0, above=True)
-        check_number("max_iter", self.max_iter, -1, integer=True)
-        check_choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
-        check_flags(self, "shrinking", "break_ties")
-        check_choice("probability", or_default(self.probability, False), (True, False))
-        if self.break_ties and self.decision_function_shape == "ovo":
-            raise InputError(
-                "break_ties is True, but decision_function_shape is 'ovo', which gives no score "
-                "per class to break a tie with. Change one of the two."
-            )
-
-    def _penalty(self) -> float:
-        """C. Infinity asks for a hard margin, and a huge number gives one without making NaNs."""
-        return min(float(self.C), 1e100)
-
-    def _settings(self) -> Settings:
-        max_iter = None if self.max_iter == -1 else int(self.max_iter)
-        return Settings(float(self.tol), max_iter, self.cache_size * 2.0**20, bool(self.shrinking))
-
-    def _kernel(self, X: Floats) -> Kernel:
-        """The kernel, with a named gamma worked out from the training rows `X`."""
-        gamma = self.gamma
-        if self.kernel in ("linear", "cosine"):
-            gamma = 0.0
-        elif gamma == "auto":
-            gamma = 1 / X.shape[1]
-        elif gamma == "scale":
-            with np.errstate(over="ignore", invalid="ignore"):
-                variance = float(X.var())
-            gamma = 1 / (X.shape[1] * variance) if variance else 1.0
-            if not 0 < gamma < math.inf:
-                raise InputError(
-                    f"gamma is 'scale', but the variance of X, {variance:g}, is out of range. "
-                    "Standardise the columns."
-                )
-        return Kernel(str(self.kernel), float(gamma), int(self.degree), float(self.coef0))
-
-    def _weights(self, labels: Labels) -> Floats:
-        """Each row's multiple of C."""
-        weights = labels.weighted(self.class_weight, by_rows=True)
-        return np.ones(len(labels.codes)) if weights is None else weights
-
-    def _decisions(self, pairs: Floats, n_classes: int) -> Floats:
-        by_pair = n_classes > 2 and self.decision_function_shape == "ovo"
-        return pairs if by_pair else class_decisions(pairs, n_classes)
-
-    def _pair_decisions(self, X: Any) -> Floats:
-        check_is_fitted(self, "_machine")
-        X = numeric_matrix(self, X, reset=False)
-        with thread_limit(self.n_jobs):
-            return pair_decisions(self._machine, X)
-
-    def _probabilities(self, pairs: Floats) -> Floats:
-        values = class_decisions(pairs, len(self.classes_)).reshape(len(pairs), -1)
-        return self._calibration.predict_proba(values)
-
-    def _search_axes(self, X: Any, y: Any) -> Mapping[str, Axis]:
-        axes = {"C": Axis("low", (0.01, 0.1, 1.0, 10.0, 100.0))}
-        if self.kernel == "rbf":
-            scale = SVC()._kernel(numeric_matrix(SVC(), X, reset=True)).gamma
-            axes["gamma"] = Axis("low", (scale / 16, scale / 4, scale, scale * 4))
-        return axes
-
-    def _search_path(
-        self, X: Any, y: Any, candidates: Sequence[Candidate], sample_weight: Any = None
-    ) -> Path | None:
-        estimators = candidate_estimators(self, candidates)
-        if not estimators or any(or_default(each.probability, False) for each in estimators):
-            return None
-        X = np.ascontiguousarray(numeric_matrix(SVC(), X, reset=True))
-        return SVCPath(estimators, X, Labels.read(y, sample_weight, len(X)))

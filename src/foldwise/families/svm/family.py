@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from foldwise.families.base.family import Family, Grid, TrainingData
+from foldwise.families.base.family import Family, FirstLook, Grid, TrainingData
 from foldwise.families.svm.form import KernelForm
 
 
 def _estimator(data: TrainingData) -> Any:
-    from foldwise.families.svm.estimator import SVC
+    from foldwise.families.svm.learner import SVCLearner
 
-    return SVC()
+    return SVCLearner()
 
 
 def _grid(data: TrainingData, rows: int) -> Grid:
@@ -27,7 +27,9 @@ SVM = Family(
     grid=_grid,
     style="distances",
     form=KernelForm,
+    first_look=FirstLook({"C": 0.33, "gamma": 0.5}, rows=2_000),
     calibrated=True,
     tuning_rows=3_000,
     most_rows=50_000,
+    most_classes=20,  # It fits a machine for every two classes.
 )

@@ -54,6 +54,8 @@ class WorkingSet:
 
     def load(self, rows: Indices) -> Indices:
         """Fill the top left corner of `matrix`. Returns `rows` in their order there."""
+        if len(rows) == len(self._rows) == len(self._gram):
+            return self._rows
         missing = np.zeros(len(self._gram), bool)
         missing[rows] = True
         kept = self._rows[: len(rows)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from foldwise.families.svm.shared import MOST_ROWS, SharedMatrices
 from foldwise.families.svm.training import train
 
 _VALUES_PER_BATCH = 2**23
+_SMALL_GRAM = 2000  # Up to these rows, the whole matrix at once is quicker than rows on demand.
 
 
 class SVCPath:
@@ -57,8 +59,13 @@ class SVCPath:
 
     @contextmanager
     def _gram(self, kernel: Kernel, X: Floats, rows: Indices, can_share: bool) -> Iterator[Gram]:
-        if can_share and len(self._X) <= MOST_ROWS:
+        # Rows that are stacked for one fold, the training rows first, have nothing to share.
+        is_stacked = np.array_equal(rows, np.arange(len(rows)))
+        if can_share and len(self._X) <= MOST_ROWS and not is_stacked:
             with self._shared.gram(kernel) as whole:
                 yield whole.take(rows)
+        elif can_share and len(X) <= _SMALL_GRAM:
+            gram = Gram.of(kernel, X)
+            yield replace(gram, precomputed=gram.block(slice(None), slice(None)))
         else:
             yield Gram.of(kernel, X)

@@ -17,9 +17,9 @@ _LEAVES = SizeLimit("max_leaf_nodes", readable=32, rank_beyond=75)
 
 
 def _cart(data: TrainingData) -> Any:
-    from foldwise.families.tree.cart.estimator import DecisionTreeClassifier, DecisionTreeRegressor
+    from foldwise.families.tree.cart.learner import CartClassLearner, CartQuantityLearner
 
-    kind = DecisionTreeClassifier if data.n_classes else DecisionTreeRegressor
+    kind = CartClassLearner if data.n_classes else CartQuantityLearner
     return kind(categorical_features=data.nominal_positions)
 
 
@@ -67,6 +67,7 @@ OPTIMAL_TREE = Family(
     grid=fixed_grid(max_depth=[1, 2, 3]),
     style="native",
     form=TreeForm,
+    readable=True,
     default=False,
     tuning_rows=2_000,
 )
@@ -78,7 +79,9 @@ TREE = Family(
     grid=_cart_grid,
     style="native",
     form=TreeForm,
+    readable=True,
     tasks=ANY_TASK,
+    on_ladder=True,
     explains=True,
     size_limit=_LEAVES,
 )
@@ -90,6 +93,7 @@ C45 = Family(
     grid=fixed_grid(confidence=[0.01, 0.05, 0.15, 0.25, 0.5], min_samples_leaf=[25, 8, 2]),
     style="native",
     form=TreeForm,
+    readable=True,
     default=False,
     tuning_rows=50_000,
 )
@@ -101,6 +105,7 @@ OBLIQUE_TREE = Family(
     grid=_oblique_grid,
     style="native",
     form=TreeForm,
+    readable=True,
     default=False,
     size_limit=_LEAVES,
     tuning_rows=50_000,

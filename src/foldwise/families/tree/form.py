@@ -15,6 +15,7 @@ from foldwise.families.base.contributions import Contributions
 from foldwise.families.base.encoding import Encoding
 from foldwise.families.base.form import Count, Form, Matrix, Vector, require
 from foldwise.families.base.scores import Affine
+from foldwise.families.base.size import Size
 from foldwise.families.base.terms import Terms
 from foldwise.families.tree.fitted.nodes import ANY_VALUE, LEVELS, WEIGHTED_SUM, Tree
 from foldwise.table.schema import Schema
@@ -57,6 +58,10 @@ class TreeForm(Form, frozen=True, tag="tree"):
     def _tree(self) -> Tree:
         fields = msgspec.structs.asdict(self)
         return Tree(kind=fields.pop("split"), **fields)
+
+    @property
+    def size(self) -> Size:
+        return Size(len(self.split) + len(self.term_weight), rules=self._tree.n_leaves)
 
     def as_tree(self) -> Tree:
         return self._tree

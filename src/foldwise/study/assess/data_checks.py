@@ -20,7 +20,11 @@ _TWIN_CORRELATION = 0.98
 _MOST_TWINS = 10
 
 
-def data_findings(problem: Problem, splitter: Splitter, schema: Schema) -> Iterator[Finding]:
+def data_findings(problem: Problem, splitter: Splitter, schema: Schema) -> list[Finding]:
+    return list(_findings(problem, splitter, schema))
+
+
+def _findings(problem: Problem, splitter: Splitter, schema: Schema) -> Iterator[Finding]:
     rows = np.flatnonzero(splitter.sample(np.arange(len(problem.y)), _CHECKED_ROWS))
     if len(rows) >= _FEWEST_ROWS_FOR_LEAKS:
         yield from leak_findings(problem, splitter, rows, schema)

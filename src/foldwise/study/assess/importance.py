@@ -17,6 +17,7 @@ _SHUFFLES = 4
 # Bounds the rows predicted for all columns together, so that a wide table costs no more.
 _ROW_BUDGET = 600_000
 _FEWEST_ROWS = 200
+_MOST_COLUMNS, _BLOCKS, _MEASURED_COLUMNS = 500, 150, 150
 
 
 class Importance(msgspec.Struct, frozen=True):
@@ -32,10 +33,15 @@ def importance_metric(n_classes: int) -> Metric:
 
 
 def permutation_importance(assessment: Assessment, features: Sequence[Feature]) -> list[Importance]:
-    """One entry per column, the most important first. A date's parts are shuffled together."""
+    """One entry per column, the most important first. A date's parts are shuffled together.
+
+    Of a very wide table, only the columns in the most important blocks are measured.
+    """
     members: dict[str, list[int]] = {}
     for position, feature in enumerate(features):
         members.setdefault(feature.column, []).append(position)
+    if len(members) > _MOST_COLUMNS:
+        members = _in_important_blocks(assessment, members)
     groups = list(members.values())
     losses = np.hstack(
         [_losses(assessment, fold_model, groups) for fold_model in assessment.fold_models]
@@ -45,6 +51,19 @@ def permutation_importance(assessment: Assessment, features: Sequence[Feature]) 
         for column, each in zip(members, losses, strict=True)
     ]
     return sorted(found, key=lambda each: -each.loss)
+
+
+def _in_important_blocks(
+    assessment: Assessment, members: dict[str, list[int]]
+) -> dict[str, list[int]]:
+    """Whole blocks of columns are shuffled. One that the models do not use comes last."""
+    names, size = list(members), -(-len(members) // _BLOCKS)
+    blocks = [names[start : start + size] for start in range(0, len(names), size)]
+    groups = [[at for name in block for at in members[name]] for block in blocks]
+    losses = np.hstack([_losses(assessment, each, groups) for each in assessment.fold_models])
+    harm = np.where(np.nan_to_num(losses).any(axis=1), np.nan_to_num(fold_mean(losses)), -np.inf)
+    kept = np.sort(np.argsort(-harm, kind="stable")[: max(_MEASURED_COLUMNS // size, 1)])
+    return {name: members[name] for at in kept for name in blocks[at]}
 
 
 def _losses(assessment: Assessment, fold_model: FoldModel, groups: list[list[int]]) -> Floats:

@@ -8,12 +8,13 @@ import numpy as np
 from foldwise.arrays import Indices, Mask
 from foldwise.core.findings import Finding, Severity, finding
 from foldwise.core.search_protocol import Fold
+from foldwise.families.base.screening import strongest_columns
 from foldwise.families.tree.family import TREE
 from foldwise.runtime.threads import map_threads
 from foldwise.study.assess.importance import importance_metric
-from foldwise.study.choose.family_choice import learnable_folds
 from foldwise.study.choose.fold_scores import fold_mean
 from foldwise.study.choose.recipes import Recipe
+from foldwise.study.choose.splits import learnable_folds
 from foldwise.study.problem import Problem
 from foldwise.study.splitting import Splitter
 from foldwise.table.schema import Schema
@@ -23,6 +24,7 @@ _LEAK_SCORE = 0.98
 _SUSPECT_SCORE, _LEAK_LEAD = 0.95, 0.05
 _LEAK_RATIO = 25  # How many times commoner in one class a filled cell, or a blank, must be.
 _FEWEST_ROWS = 30
+_MOST_SUSPECTS = 200  # Of a wider table, only the columns most tied to the target get a tree.
 
 
 def leak_findings(
@@ -38,14 +40,23 @@ def leak_findings(
 
     def alone(position: int) -> float:
         single = sample.only_feature(position)
-        outputs = Recipe(TREE, single, pca=False).out_of_fold(params, folds)
+        recipe = Recipe(TREE, single, pca=False)
+        outputs = [recipe.train(params, fold.train).raw(single.X, fold.test) for fold in folds]
         pairs = zip(folds, outputs, strict=True)
         return float(fold_mean(np.array([single.score(f.test, out, metric) for f, out in pairs])))
 
     features = schema.features
     scores: dict[str, float] = {}
-    for feature, score in zip(features, map_threads(alone, range(len(features))), strict=True):
-        scores[feature.column] = max(scores.get(feature.column, 0.0), np.nan_to_num(score))
+    suspects = list(range(len(features)))
+    if len(features) > _MOST_SUSPECTS:
+        by_class, ones = bool(problem.n_classes), np.ones(len(rows))
+        found = strongest_columns(
+            sample.X, sample.nominal, sample.y, by_class, ones, _MOST_SUSPECTS
+        )
+        suspects = found.tolist()
+    for at, score in zip(suspects, map_threads(alone, suspects), strict=True):
+        column = features[at].column
+        scores[column] = max(scores.get(column, 0.0), np.nan_to_num(score))
     cells = zip(features, sample.X.T, strict=True)
     blanks = {feature.column: np.isnan(x) for feature, x in cells if not feature.is_code}
     for column, score in scores.items():

@@ -35,7 +35,11 @@ def model_findings(
             yield finding("study.no-signal", "serious", **values, low=figure.low, guessing=guessing)
         seen = _training_score(problem, assessment)
         if seen > max(figure.value + _OVERFIT_GAP, figure.high):
-            yield finding("study.overfitting", "warning", **values, seen=seen)
+            # Boosting does so by design, and its rounds were stopped by validation.
+            is_usual = assessment.selection.chosen.family.in_rounds
+            yield finding(
+                "study.overfitting", "info" if is_usual else "warning", **values, seen=seen
+            )
     if problem.n_classes and (gap := _miscalibration(assessment.scored)):
         yield finding("study.poor-calibration", "warning", gap=gap)
     positive, rule = problem.goal.positive, assessment.rule
@@ -51,7 +55,9 @@ def model_findings(
     if assessment.unlike_share is not None:
         shares = {"saved": assessment.flagged, "tested": assessment.unlike_share}
         yield finding("study.unsteady-cut-off", "warning", None, **shares)
-    if problem.directions and (others := assessment.selection.references):
+    families = assessment.selection.climb.comparison.plan.families
+    others = [family.name for family in families if not family.monotone]
+    if problem.directions and others:
         yield finding("study.not-monotone", "info", models=", ".join(sorted(others)))
     for trial in assessment.selection.passed_over:
         flag = f"--{rule.source.replace('_', '-')}" if rule else ""

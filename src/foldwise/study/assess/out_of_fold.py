@@ -23,7 +23,7 @@ def training_scores(dataset: Dataset, target: Target, assessment: Assessment) ->
         outputs[rows] = their_outputs
         positions[rows] = 0 if their_positions is None else their_positions
     tuned = np.zeros(n_rows, bool)
-    tuned[selection.tuning_rows] = True
+    tuned[selection.climb.comparison.rows] = True
 
     decided = positions if assessment.rule else None
     scored = pl.DataFrame(prediction_columns(target, outputs, decided))

@@ -1,5 +1,6 @@
 """Measures the whole procedure on rows that took part in none of its choices."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -13,12 +14,17 @@ from foldwise.errors import InputError
 from foldwise.metrics.decisions import DecisionRule
 from foldwise.metrics.rows import ScoredRows
 from foldwise.runtime.progress import progress
-from foldwise.runtime.threads import map_threads
+from foldwise.runtime.threads import map_threads, together
 from foldwise.study.assess.fold_rules import flagging_alike, fold_rule
 from foldwise.study.assess.within_folds import base_rates_differ, within_folds
-from foldwise.study.choose.family_choice import Plan, Selection, learnable_folds, select
+from foldwise.study.choose.climbing import climb
+from foldwise.study.choose.comparison import Comparison, Shared
+from foldwise.study.choose.family_choice import Selection, select
 from foldwise.study.choose.finishing import Finished
+from foldwise.study.choose.fits import Fits
+from foldwise.study.choose.plan import Plan
 from foldwise.study.choose.recipes import Trained
+from foldwise.study.choose.splits import inner_splits, learnable_folds, splits_of
 from foldwise.study.problem import Problem
 from foldwise.study.splitting import Splitter
 
@@ -50,15 +56,20 @@ class Assessment:
     test_problem: Problem  # The test table if there is one, else the training table.
     outputs: Floats  # For `rows`.
     decided: Indices | None
-    fold_models: list[FoldModel]
+    folds: list[Fold]
     by_time: bool
     # The share of their training rows that the tested models flag, if the shipped one's is another.
     unlike_share: float | None
 
     @cached_property
+    def fold_models(self) -> list[FoldModel]:
+        train = self.selection.chosen.train
+        return map_threads(lambda fold: FoldModel(train(fold.train), fold), self.folds)
+
+    @cached_property
     def rows(self) -> Indices:
         """The tested rows of `test_problem`."""
-        return np.concatenate([each.fold.test for each in self.fold_models])
+        return np.concatenate([fold.test for fold in self.folds])
 
     @cached_property
     def scored(self) -> ScoredRows:
@@ -67,7 +78,7 @@ class Assessment:
     @cached_property
     def compared(self) -> ScoredRows:
         """`scored`, for the figures and curves that compare one row with another."""
-        sizes = [len(each.fold.test) for each in self.fold_models]
+        sizes = [len(fold.test) for fold in self.folds]
         rows, folds = self.scored, np.repeat(np.arange(len(sizes)), sizes)
         if len(sizes) == 1:
             return rows
@@ -90,34 +101,65 @@ class Assessment:
         return float(erf(erfinv(0.95) * _CROSS_VALIDATION_WIDENING))
 
 
-def assess(problem: Problem, splitter: Splitter, plan: Plan, test: Problem | None) -> Assessment:
-    """Choose and measure: on the test table, else on a held-out fifth, else by outer folds."""
+def assess(
+    problem: Problem, splitter: Splitter, plan: Plan, test: Problem | None
+) -> tuple[Assessment, Assessment | None]:
+    """Choose and measure: on the test table, else on a held-out fifth, else by outer folds.
+
+    If the chosen model is not readable, the best readable one is measured too, and comes second.
+    """
     everything = np.arange(len(problem.y))
     kind, folds = _test_folds(problem, splitter, test)
-    nested = kind == "cross-validation"
-    selectable = plan.without_references()
-    steps = len(plan.families) + nested * len(folds) * len(selectable.families)
-    with progress("Tuning", steps) as bar:
+    outer = folds if kind == "cross-validation" else []
+    rows, outer_plan = everything if outer else folds[0].train, plan.for_outer_folds()
+    splits, inner = splits_of(problem, splitter, rows, plan.folds), []
+    if outer:
+        inner = inner_splits(problem, splitter, outer, plan.folds)
+    with progress("Tuning", len(plan.families) + len(outer) * len(outer_plan.families)) as bar:
+        shared = Shared(problem, splitter, Fits(), rows, lambda name, n: bar.advance(n, name))
+        main = climb(Comparison(shared, plan, rows, splits, len(rows)))
+        selection = select(main, plan.readable)
+        if problem.goal.demand:  # One that cannot be met is refused before the outer folds.
+            selection.rule(selection.fit(problem, everything), problem)
+        fewest = min((len(split.train) for own in inner for split in own), default=0)
+        climbs = [
+            climb(Comparison(shared, outer_plan, fold.train, own, fewest))
+            for fold, own in zip(outer, inner, strict=True)
+        ]
 
-        def choose(rows: Indices, among: Plan) -> Selection:
-            return select(
-                problem, splitter, rows, among, lambda name, share: bar.advance(share, name)
-            )
+        def measure(selection: Selection, readable: bool) -> Assessment:
+            choices = [select(each, readable) for each in climbs] or [selection]
+            return _measure(kind, selection, choices, folds, splitter, test)
 
-        selection = choose(everything if nested else folds[0].train, plan)
-        # Before the outer folds, so that a demand that cannot be met is refused early.
-        shipped = selection.fit(plan, problem, everything)
-        rule = selection.rule(shipped, problem)
-        choices = [selection]
-        if nested:
-            choices = map_threads(lambda fold: choose(fold.train, selectable), folds)
+        def measure_readable() -> Assessment | None:
+            if not selection.chosen.is_readable and any(t.is_readable for t in main.contenders):
+                with suppress(InputError):  # No readable model can meet the demand.
+                    return measure(select(main, readable=True), readable=True)
+            return None
 
-    test_problem, tested, outputs, fold_models = test or problem, [], [], []
-    for fold, choice in zip(folds, choices, strict=True):
-        tested.append(shipped if test else choice.fit(plan, problem, fold.train))
-        outputs.append(tested[-1].outputs(test_problem.X, fold.test))
-        final = selection.chosen.train(plan, problem, fold.train) if nested else tested[-1].trained
-        fold_models.append(FoldModel(final, fold))
+        second, assessment = together(measure_readable, lambda: measure(selection, plan.readable))
+    return assessment, second
+
+
+def _measure(
+    kind: Kind,
+    selection: Selection,
+    choices: list[Selection],
+    folds: list[Fold],
+    splitter: Splitter,
+    test: Problem | None,
+) -> Assessment:
+    """`choices` were each made without the test rows of one of the `folds`."""
+    problem = selection.climb.comparison.problem
+    jobs = [(selection, np.arange(len(problem.y)))]
+    jobs += [] if test else [(own, fold.train) for own, fold in zip(choices, folds, strict=True)]
+    shipped, *tested = map_threads(lambda job: job[0].fit(problem, job[1]), jobs)
+    rule, tested, test_problem = (
+        selection.rule(shipped, problem),
+        tested or [shipped],
+        test or problem,
+    )
+    outputs = [m.outputs(test_problem.X, fold.test) for m, fold in zip(tested, folds, strict=True)]
     by_time, decided, unlike_share = splitter.times is not None, None, None
     if rule is not None:
         rules = [fold_rule(c, model, problem) for c, model in zip(choices, tested, strict=True)]
@@ -134,7 +176,7 @@ def assess(problem: Problem, splitter: Splitter, plan: Plan, test: Problem | Non
         test_problem,
         np.concatenate(outputs),
         decided,
-        fold_models,
+        folds,
         by_time,
         unlike_share,
     )
@@ -161,5 +203,5 @@ def _test_folds(
 def _is_large(problem: Problem) -> bool:
     """Whether a fifth of the rows is enough to measure on."""
     rows = len(problem.y)
-    second_class = np.sort(problem.class_sizes)[-2] if problem.n_classes else rows
-    return rows >= 20_000 or (rows >= 2_500 and second_class >= 200)
+    rarer = np.sort(problem.class_sizes)[:-1] if problem.n_classes else np.array([rows])
+    return rows >= 20_000 or (rows >= 2_500 and bool(rarer[-1] >= 200 or rarer.sum() >= 2_000))

@@ -20,10 +20,15 @@ def fold_mean(scores: Floats) -> Floats:
         return np.nansum(scores, axis=-1) / (~np.isnan(scores)).sum(axis=-1)
 
 
+def standard_errors(scores: Floats) -> Floats:
+    """Of the mean over the last axis, which may be one of differences. 0 from a single fold."""
+    count = (~np.isnan(scores)).sum(axis=-1)
+    squares = np.nansum((scores - np.expand_dims(fold_mean(scores), -1)) ** 2, axis=-1)
+    return np.sqrt(squares / np.maximum(count * (count - 1), 1))
+
+
 def standard_error(scores: Floats) -> float:
-    """Of the mean of one model's scores, or of two models' differences. 0 from a single fold."""
-    defined = scores[~np.isnan(scores)]
-    return float(defined.std(ddof=1) / np.sqrt(len(defined))) if len(defined) > 1 else 0.0
+    return float(standard_errors(scores))
 
 
 def paired_gap(scores: Floats, others: Floats) -> tuple[float, float]:

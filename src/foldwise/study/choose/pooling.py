@@ -1,9 +1,8 @@
 """Pools rare levels within a fold, so that validation meets new levels as scoring will."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
 
 from foldwise.arrays import Floats
 from foldwise.table.parse.levels import fewest_unpooled
@@ -11,7 +10,7 @@ from foldwise.table.parse.levels import fewest_unpooled
 _BLOCK_ROWS = 4096
 
 
-class LevelPooling(TransformerMixin, BaseEstimator):
+class LevelPooling:
     """`new_levels` holds, for each feature, what scoring makes of a new level.
 
     That is the position of the rare levels' pool, or NaN where there is none and a new level counts
@@ -21,7 +20,7 @@ class LevelPooling(TransformerMixin, BaseEstimator):
     def __init__(self, new_levels: tuple[float | None, ...]) -> None:
         self.new_levels = new_levels
 
-    def fit(self, X: Floats, y: Any = None) -> Self:
+    def fit(self, X: Floats) -> Self:
         self.features_ = [at for at, pool in enumerate(self.new_levels) if pool is not None]
         self.pools_ = np.array([self.new_levels[at] for at in self.features_], np.float64)
         counts = [np.bincount(x[~np.isnan(x)].astype(np.intp)) for x in X.T[self.features_]]

@@ -1,11 +1,9 @@
 """Learns an encoding from a fold's training rows."""
 
-from typing import Any, Self
+from typing import Self
 
 import msgspec
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.decomposition import PCA
 
 from foldwise.arrays import Floats
 from foldwise.families.base.encoding import Encoding, Indicator, Scaled
@@ -14,7 +12,7 @@ from foldwise.families.base.family import Style
 _BLOCK_CELLS = 1 << 21
 
 
-class Preparation(TransformerMixin, BaseEstimator):
+class Preparation:
     """Fills blanks with the median, standardises numbers, and gives each level a 0/1 column.
 
     `categories` marks the features that hold level positions. With `components`, the numbers are
@@ -28,7 +26,7 @@ class Preparation(TransformerMixin, BaseEstimator):
         self.style = style
         self.components = components
 
-    def fit(self, X: Floats, y: Any = None) -> Self:
+    def fit(self, X: Floats) -> Self:
         categories = np.flatnonzero(self.categories).tolist()
         passed = categories if self.style == "native" else []
         encoded = sorted(set(range(X.shape[1])) - set(passed))
@@ -52,9 +50,6 @@ class Preparation(TransformerMixin, BaseEstimator):
         self.encoding_ = self._rotated(encoding, X) if self.components and scaled else encoding
         return self
 
-    def transform(self, X: Floats) -> Floats:
-        return self.encoding_.transform(X)
-
     def _levels(self, feature: int, present: Floats, n_rows: int) -> list[Indicator]:
         counts = np.bincount(present.astype(np.intp))
         seen = np.flatnonzero(counts).tolist()
@@ -63,6 +58,8 @@ class Preparation(TransformerMixin, BaseEstimator):
         return [Indicator(feature, level, int(counts[level]) / n_rows) for level in seen]
 
     def _rotated(self, encoding: Encoding, X: Floats) -> Encoding:
+        from sklearn.decomposition import PCA
+
         numbers = Encoding(scaled=encoding.scaled).transform(X)
         count = min(self.components or 1, *numbers.shape)
         axes = PCA(count, svd_solver="covariance_eigh").fit(numbers).components_

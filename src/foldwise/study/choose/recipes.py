@@ -1,29 +1,26 @@
 """A family with its preparation, ready to be searched or fitted."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 
 from foldwise.arrays import Array, Floats, Indices
-from foldwise.core.search_protocol import Candidate, Fold, Predictions
+from foldwise.core.convergence import collect_unconverged
+from foldwise.core.search_protocol import Candidate, Fold, Path, Predictions
 from foldwise.families.base.encoding import Encoding
 from foldwise.families.base.family import Family
 from foldwise.families.base.form import Form
 from foldwise.families.base.scores import Affine
-from foldwise.runtime.threads import map_threads
-from foldwise.search.dispatch import run_candidates
-from foldwise.search.third_party import watch_convergence
+from foldwise.runtime.blas import serial_blas
 from foldwise.study.choose.calibration import calibrated, standardising
 from foldwise.study.choose.pooling import LevelPooling
 from foldwise.study.choose.preparation import Preparation
 from foldwise.study.problem import Problem, sample_of
-
-_Verdict = TypeVar("_Verdict")
 
 COMPONENTS = "components"  # The one parameter of the preparation.
 _BLOCK_ROWS = 65_536
@@ -32,11 +29,12 @@ _SCALING_ROWS = 5_000
 
 @dataclass(frozen=True)
 class Recipe:
-    """Candidates name parameters plainly, whether or not a pipeline is needed."""
+    """A candidate holds the estimator's parameters and, with `pca`, the preparation's."""
 
     family: Family
     problem: Problem
     pca: bool
+    manual: bool = False  # Whether --param names any of its parameters.
 
     @cached_property
     def estimator(self) -> Any:
@@ -47,68 +45,63 @@ class Recipe:
             kept = zip(problem.nominal, problem.categories, strict=True)
             nominal = tuple(is_nominal for is_nominal, is_category in kept if is_category)
             problem = replace(problem, nominal=nominal)
-        return self.family.estimator(problem)
+        return self.family.build(problem, self.manual)
 
-    @property
-    def _preparation(self) -> Preparation | None:
-        if self.family.style == "native" and not self.pca:
-            return None
-        return Preparation(self.problem.categories, self.family.style)
+    def watch_convergence(self) -> AbstractContextManager[list[str]]:
+        if not hasattr(self.estimator, "get_params"):
+            return collect_unconverged()
+        from foldwise.search.third_party import watch_convergence  # It imports scikit-learn.
 
-    def search(
-        self,
-        candidates: Sequence[Candidate],
-        folds: Sequence[Fold],
-        judge: Callable[[Fold, Predictions], _Verdict],
-        on_job: Callable[[float], object] | None = None,
-    ) -> list[list[_Verdict]]:
-        """What `judge` makes of each fold's batches of predictions."""
-        problem, model = self.problem, self.estimator
-        given = {} if problem.weights is None else {"sample_weight": problem.weights}
-        steps = [("prepare", self._preparation)] if self._preparation else []
-        if any(self._pools_levels(fold) for fold in folds):
-            steps.insert(0, ("pool", LevelPooling(problem.new_levels)))
-        # Without a pipeline, a tree shares one sort among all the folds.
-        if steps:
-            model = Pipeline([*steps, ("model", model)])
-            candidates, given = list(map(_in_pipeline, candidates)), _in_pipeline(given)
-        return run_candidates(
-            model, problem.X, problem.y, candidates, folds, judge, fit_params=given, on_job=on_job
-        )
+        return watch_convergence()
 
-    def stages(self, candidates: Sequence[Candidate], fold: Fold) -> Iterator[Floats]:
-        """Each candidate's outputs for the fold's test rows, fitted only as far as is asked for."""
-        problem = self.problem
-        X = LevelPooling(problem.new_levels).fit(problem.X[fold.train]).transform(problem.X)
-        path = self.estimator._search_path(X, problem.y, candidates, problem.weights)
+    def _prepare(
+        self, X: Floats, n_train: int, components: int | None
+    ) -> tuple[LevelPooling, Encoding, Floats]:
+        """What the first `n_train` rows teach, and all rows as the estimator takes them."""
+        pooling = LevelPooling(self.problem.new_levels).fit(X[:n_train])
+        X, encoding = pooling.transform(X), Encoding.unchanged(X.shape[1])
+        if self.family.style != "native" or self.pca:
+            preparation = Preparation(self.problem.categories, self.family.style, components)
+            encoding = preparation.fit(X[:n_train]).encoding_
+        return pooling, encoding, encoding.transform(X)
+
+    def path(
+        self, candidates: Sequence[Candidate], train: Indices, held: Indices
+    ) -> tuple[Path | None, Fold]:
+        """The estimator's path, if it has one, and the fold to ask it about.
+
+        The candidates must have the same number of components.
+        """
+        rows = np.concatenate([train, held])
+        fold = Fold(np.arange(len(train)), np.arange(len(train), len(rows)))
+        if not hasattr(self.estimator, "_search_path"):
+            return None, fold
+        problem, own = self.problem, [dict(candidate) for candidate in candidates]
+        (components,) = {candidate.pop(COMPONENTS, None) for candidate in own}
+        _, _, X = self._prepare(problem.X[rows], len(train), components)
+        weights = problem.weights_of(rows)
+        return self.estimator._search_path(X, problem.y[rows], own, weights), fold
+
+    def stages(
+        self, candidates: Sequence[Candidate], train: Indices, held: Indices
+    ) -> Iterator[Floats]:
+        """Each candidate's outputs for the `held` rows, fitted only as far as is asked for."""
+        path, fold = self.path(candidates, train, held)
+        assert path is not None
         for batch in path.predict(range(len(candidates)), fold):
-            yield from batch_outputs(batch, problem.n_classes)
-
-    def _pools_levels(self, fold: Fold) -> bool:
-        features = [at for at, pool in enumerate(self.problem.new_levels) if pool is not None]
-        levels = self.problem.X[:, features]
-        pooling = LevelPooling(tuple(self.problem.new_levels[at] for at in features))
-        return pooling.fit(levels[fold.train]).transform(levels) is not levels
-
-    def out_of_fold(self, params: Candidate, folds: Sequence[Fold]) -> list[Floats]:
-        """Each fold's raw outputs, from a fit on its training rows."""
-        X = self.problem.X
-        return map_threads(lambda fold: self.train(params, fold.train).raw(X, fold.test), folds)
+            yield candidate_outputs(batch, 0, self.problem.n_classes)
 
     def train(self, params: Candidate, rows: Indices) -> "Trained":
-        part, params = self.problem.take(rows), dict(params)
-        X, y, weights = part.X, part.y, part.weights
-        del part  # The copy of the rows can then go as soon as it is encoded.
-        pooling = LevelPooling(self.problem.new_levels).fit(X)
-        X = pooling.transform(X)
-        encoding = Encoding.unchanged(X.shape[1])
-        if preparation := self._preparation:
-            preparation.components = params.pop(COMPONENTS, None)
-            encoding = preparation.fit(X).encoding_
-            X = encoding.transform(X)
-        estimator = clone(self.estimator).set_params(**params)
-        with watch_convergence() as unconverged:
-            estimator.fit(X, y, sample_weight=weights)
+        problem, params = self.problem, dict(params)
+        components = params.pop(COMPONENTS, None)
+        is_whole = len(rows) == len(problem.y)
+        pooling, encoding, X = self._prepare(
+            problem.X if is_whole else problem.X[rows], len(rows), components
+        )
+        estimator = copy(self.estimator)
+        vars(estimator).update(params)
+        with serial_blas(), self.watch_convergence() as unconverged:
+            estimator.fit(X, problem.y[rows], sample_weight=problem.weights_of(rows))
         n_classes = self.problem.n_classes
         trained = Trained(self.family, pooling, encoding, estimator, n_classes, not unconverged)
         if not self.family.calibrated:
@@ -156,20 +149,12 @@ class Trained:
         return _all_probabilities(estimator.predict_proba(X), estimator.classes_, n_classes)
 
 
-def batch_outputs(batch: Predictions, n_classes: int) -> list[Floats]:
-    """Each candidate's outputs. A classifier gives none unless it gives probabilities."""
+def candidate_outputs(batch: Predictions, slot: int, n_classes: int) -> Floats:
+    """The outputs of one of the batch's candidates, which gives probabilities or a quantity."""
     rows = slice(None) if batch.cell_of_row is None else batch.cell_of_row
-    if batch.classes is None:
-        return [own[rows, None] for own in batch.predicted]
-    given = () if batch.probabilities is None else batch.probabilities
-    return [_all_probabilities(own[rows], batch.classes, n_classes) for own in given]
-
-
-def _in_pipeline(params: Candidate) -> dict[str, Any]:
-    return {
-        f"{'prepare' if name == COMPONENTS else 'model'}__{name}": value
-        for name, value in params.items()
-    }
+    if batch.classes is None or batch.probabilities is None:
+        return batch.predicted[slot][rows, None]
+    return _all_probabilities(batch.probabilities[slot][rows], batch.classes, n_classes)
 
 
 def _all_probabilities(probabilities: Floats, seen: Array, n_classes: int) -> Floats:

@@ -4,7 +4,8 @@ import numpy as np
 
 from foldwise.families.base.family import TUNING_ROWS
 from foldwise.model.deployed import DeployedModel
-from foldwise.study.choose.family_choice import Plan, Selection
+from foldwise.runtime.threads import map_threads
+from foldwise.study.choose.family_choice import Selection
 from foldwise.study.describe.effects import EffectsView, effects_view
 from foldwise.study.describe.shapley_effects import shapley_view
 from foldwise.study.describe.tree_view import TreeView, tree_view
@@ -15,16 +16,20 @@ _DESCRIBED_ROWS = 20_000
 
 
 def explanations(
-    model: DeployedModel, problem: Problem, splitter: Splitter, plan: Plan, selection: Selection
+    model: DeployedModel,
+    readable: DeployedModel | None,
+    problem: Problem,
+    splitter: Splitter,
+    selection: Selection,
 ) -> tuple[TreeView | None, list[EffectsView]]:
-    """Views of the chosen model, and of the readable families that were tuned beside it."""
+    """Views of the saved models, and of the readable families that were tuned beside them."""
     everything = np.arange(len(problem.y))
     rows = np.flatnonzero(splitter.sample(everything, TUNING_ROWS))
-    fitted = [(model.name, model.form, model.encoding)]
-    for trial in selection.trials:
-        if trial.family.explains and trial is not selection.chosen:
-            trained = trial.train(plan, problem, rows)
-            fitted.append((trial.family.name, trained.form(None), trained.encoding))
+    fitted = [(each.name, each.form, each.encoding) for each in (model, readable) if each]
+    saved = [name for name, _, _ in fitted]
+    others = [t for t in selection.climb.trials if t.family.explains and t.family.name not in saved]
+    for trained in map_threads(lambda trial: trial.train(rows), others):
+        fitted.append((trained.family.name, trained.form(None), trained.encoding))
 
     X = problem.X[splitter.sample(everything, _DESCRIBED_ROWS)]
     tree, effects = None, [shapley_view(model, X)] if model.form.can("shapley") else []

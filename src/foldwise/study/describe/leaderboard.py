@@ -1,6 +1,6 @@
 """How the families compared, as plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -8,8 +8,10 @@ import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.families.base.family import Family
+from foldwise.families.base.size import Size
 from foldwise.families.registry import FAMILIES, REFERENCES
 from foldwise.messages import Language, text
+from foldwise.study.choose.comparison import Trial
 from foldwise.study.choose.family_choice import Selection
 from foldwise.study.choose.fold_scores import fold_mean, merit, paired_gap, standard_error
 from foldwise.study.choose.parameter_choice import Tuning
@@ -32,10 +34,14 @@ class ValidationCurve(msgspec.Struct, frozen=True):
 
 
 class Standing(msgspec.Struct, frozen=True):
-    """A row of the leaderboard. A "reference" is there for comparison, and cannot be chosen."""
+    """A row of the leaderboard. Only a "tuned" one can be chosen.
+
+    A "reference" is there for comparison, a "stopped" one had only a first look, and an "untried"
+    one had too little to gain.
+    """
 
     model: str
-    status: Literal["tuned", "reference", "skipped", "failed"]
+    status: Literal["tuned", "reference", "stopped", "untried", "skipped", "failed"]
     chosen: bool = False
     best: bool = False
     score: float | None = None  # The mean over the validation folds.
@@ -50,6 +56,9 @@ class Standing(msgspec.Struct, frozen=True):
     curve: ValidationCurve | None = None
     unnamed: bool = False  # It is a reference only because --model did not name it.
     not_monotone: bool = False  # It is a reference because it cannot obey --monotone.
+    readable: bool = False
+    size: Size | None = None  # Of a saved model, or else of a readable one in a fold.
+    class_limit: int | None = None  # As `limit`, where it has too many classes.
 
 
 def model_title(name: str, lang: Language = "en") -> str:
@@ -60,9 +69,11 @@ def model_title(name: str, lang: Language = "en") -> str:
 
 
 def leaderboard(
-    selection: Selection, problem: Problem, skipped: Sequence[Family]
+    selection: Selection, skipped: Sequence[Family], saved: Mapping[str, Size | None]
 ) -> list[Standing]:
-    """Best first, and then the families without a score."""
+    """Best first, and then the families without a score. `saved` has the saved models' sizes."""
+    climb, comparison = selection.climb, selection.climb.comparison
+    problem, references = comparison.problem, comparison.plan.references
 
     def standing(model: str, scores: Floats, **fields: Any) -> Standing:
         mean_gap, error = paired_gap(scores, selection.best.scores)
@@ -70,30 +81,48 @@ def leaderboard(
         score, gap = _number(fold_mean(scores)), _number(mean_gap)
         return Standing(model, score=score, difference=gap, standard_error=error, tie=tie, **fields)
 
-    unfit = {trial.family.name for trial in selection.passed_over} | selection.references
+    unfit = {trial.family.name for trial in selection.passed_over} | references
+
+    def status(trial: Trial) -> str:
+        return (
+            "stopped" if trial.stopped else "reference" if trial.family.name in unfit else "tuned"
+        )
+
     scored = [
         standing(
             trial.family.name,
             trial.scores,
-            status="reference" if trial.family.name in unfit else "tuned",
+            status=status(trial),
             chosen=trial is selection.chosen,
             best=trial is selection.best,
             params=trial.tuning.params,
             grid={name: list(values) for name, values in trial.tuning.grid.items()},
-            sample=trial.rows if trial.rows < selection.available_rows else None,
+            sample=trial.rows if trial.rows < len(comparison.all_rows) else None,
             curve=_curve(trial.tuning),
-            unnamed=trial.family in REFERENCES and trial.family.name in selection.references,
+            unnamed=trial.family in REFERENCES and not comparison.plan.readable,
             not_monotone=bool(problem.directions) and not trial.family.monotone,
+            readable=trial.is_readable,
+            size=saved.get(trial.family.name) or (None if trial.stopped else trial.size),
         )
-        for trial in selection.trials
+        for trial in climb.trials
     ]
-    scored.append(standing(BASELINE, selection.guessing, status="reference"))
+    scored.append(standing(BASELINE, comparison.guessing, status="reference"))
     merits = merit(np.array([row.score for row in scored], dtype=float), problem.goal.metric)
     return [
         *(scored[position] for position in np.argsort(-merits, kind="stable")),
-        *(Standing(name, "failed", error=error) for name, error in selection.failures.items()),
-        *(Standing(family.name, "skipped", limit=int(family.most_rows)) for family in skipped),
+        *(Standing(family.name, "untried", readable=family.readable) for family in climb.untried),
+        *(
+            Standing(name, "failed", error=str(error) or type(error).__name__)
+            for name, error in climb.errors.items()
+        ),
+        *(_skipped(family, problem) for family in skipped),
     ]
+
+
+def _skipped(family: Family, problem: Problem) -> Standing:
+    if len(problem.y) > family.most_rows:
+        return Standing(family.name, "skipped", limit=int(family.most_rows))
+    return Standing(family.name, "skipped", class_limit=int(family.most_classes))
 
 
 def _curve(tuning: Tuning) -> ValidationCurve | None:

@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 import numpy as np
-from scipy.optimize import nnls
 
 from foldwise.arrays import Floats, Indices
 
@@ -104,8 +103,7 @@ class Batch:
         freedom = self._by_term(np.einsum("sbij,bij->b", chance, covariance))
         if self.learns.any():
             seen, usual = (np.einsum("tcij,tij->tc", self.kernels, m) for m in (found, expected))
-            ratio = (seen / np.maximum(usual, 1e-300)).clip(0.02, 50)
-            updated = (self.variances * ratio).clip(_LEAST_VARIANCE, _MOST_VARIANCE)
+            updated = updated_variances(self.variances, seen, usual)
             np.copyto(self.variances, updated, where=self.learns[:, None] & (self.variances > 0))
             self._review_steps(found, expected, len(gram))
         return freedom
@@ -127,6 +125,8 @@ class Batch:
         self.ties = {at: tie for at, tie in self.ties.items() if self.owner[at] not in which}
 
     def _by_term(self, values: Floats) -> Floats:
+        if len(self.owner) == len(self.terms):
+            return values
         return np.add.reduceat(values, self.owner.searchsorted(np.arange(len(self.terms))))
 
     def _review_steps(self, found: Floats, expected: Floats, n_scores: int) -> None:
@@ -158,10 +158,17 @@ class Batch:
         return forces
 
 
+def updated_variances(variances: Floats, seen: Floats, usual: Floats) -> Floats:
+    ratio = (seen / np.maximum(usual, 1e-300)).clip(0.02, 50)
+    return (variances * ratio).clip(_LEAST_VARIANCE, _MOST_VARIANCE)
+
+
 def _multipliers(covariance: Floats, mean: Floats) -> Floats:
     """The λ ≥ 0 that makes `mean + covariance @ λ` the likeliest vector with no negative entry."""
     if (mean >= 0).all():
         return np.zeros(len(mean))
+    from scipy.optimize import nnls  # Slow to import, and only monotone curves need it.
+
     values, vectors = np.linalg.eigh(covariance)
     roots = np.sqrt(np.maximum(values, 1e-12 * values[-1]))
     return nnls((vectors * roots).T, -(mean @ vectors) / roots, maxiter=100 * len(mean))[0]

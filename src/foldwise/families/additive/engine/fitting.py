@@ -48,6 +48,8 @@ class Settings:
     directions: Sequence[int]
     tol: float
     most_steps: int
+    has_bands: bool = True
+    screened_out: int = 0  # Further columns that were looked at, which raise the bar for these.
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,10 @@ class Fit:
     converged: bool
 
 
+def flat_rows(counts: Floats) -> float:
+    return min(_FLAT_ROWS, _FLAT_SHARE * float(counts.sum()))
+
+
 def fit_additive(
     X: Floats, levels: Sequence[int | None], outcome: Outcome, settings: Settings
 ) -> Fit:
@@ -65,7 +71,7 @@ def fit_additive(
     is_automatic = settings.smoothing is None
     counts = None if (outcome.counts == 1).all() else outcome.counts
     is_multiplied = outcome.is_quantity and outcome.loss.link == "log"
-    flat = min(_FLAT_ROWS, _FLAT_SHARE * outcome.counts.sum()) * is_multiplied
+    flat = flat_rows(outcome.counts) * is_multiplied
 
     def part(column: int) -> Knots | int:
         if (size := levels[column]) is not None:
@@ -115,7 +121,8 @@ class _Fitting:
     def drop_weak(self) -> None:
         """The weakest go first, since a column may seem weak only beside one that is like it."""
         crowding = min(_CROWDED_ROWS / self._outcome.counts.sum(), 1)
-        needed = max(_LEAST_EVIDENCE, math.log(len(self._basis.parts) * crowding))
+        columns = len(self._basis.parts) + self._settings.screened_out
+        needed = max(_LEAST_EVIDENCE, math.log(columns * crowding))
         for share in (0.2, 0.6, *[1] * _MOST_ROUNDS):
             if self.solver.drop_weak(share * needed):
                 self._step(_SETTLED / 5)
@@ -208,10 +215,10 @@ class _Fitting:
         own = slice(basis.starts[-1])
         centred, means = basis.centred(values[:, own], rows[own] / outcome.counts.sum())
         model = basis.model(intercepts + means, centred)
-        errors = np.split(standard_errors(solver, basis.starts, rows).T, basis.starts[1:-1])
-        effects = [
-            replace(e, errors=run[:-1]) for e, run in zip(model.effects, errors, strict=True)
-        ]
+        effects = list(model.effects)
+        if self._settings.has_bands:
+            errors = np.split(standard_errors(solver, basis.starts, rows).T, basis.starts[1:-1])
+            effects = [replace(e, errors=run[:-1]) for e, run in zip(effects, errors, strict=True)]
         tables = (slice(*ends) for ends in pairwise(solver.starts[len(effects) :]))
         pairs = [
             _pair_effect(pair, values[:, slots], rows[slots])

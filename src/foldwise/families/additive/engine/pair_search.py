@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.arrays import Floats
-from foldwise.families.additive.engine.blocks import Batch, Prior
+from foldwise.arrays import Floats, Indices
+from foldwise.families.additive.engine.blocks import Prior, times, updated_variances
 from foldwise.families.additive.engine.pair_cuts import USUAL_BANDS, choose_edges
 from foldwise.families.additive.engine.pair_folds import FOLDS, Dealt
 from foldwise.families.additive.engine.pair_screening import cell_sums, coarse_bands, shortlist
@@ -17,6 +17,7 @@ from foldwise.runtime.threads import raise_if_cancelled
 
 _FINE_BANDS = 32  # Of a category. A number has one for each knot.
 _SHORTLIST = 4  # So many pairs are examined for each that may be kept.
+_MOST_MISSES = 8  # After so many in a row without evidence, the rest of the list is left.
 _SCREENED_ROWS = 40_000
 _LEAST_EVIDENCE = 6.0  # The logarithm of how much likelier a pair must make the data.
 _LEAST_Z = 1.0  # Its gain on held-out rows, in standard errors.
@@ -31,13 +32,50 @@ class Pair:
     prior: Prior
 
 
+class _Cells:
+    """One block as in `blocks`, whose gram is diagonal. It sets the prior's variances."""
+
+    def __init__(self, prior: Prior, slopes: Floats, curvatures: Floats) -> None:
+        self._prior, self._used = prior, np.flatnonzero(curvatures.any(axis=0))
+        self._pull, self._gram = -slopes[:, self._used], curvatures[:, self._used]
+        self._kernels = prior.kernels[:, self._used[:, None], self._used]
+        flat = self._kernels.reshape(len(prior.kernels), -1)
+        for _ in range(_REVIEWS):
+            damping = np.linalg.inv(self._spread(1.0))
+            alpha = times(damping, self._pull)
+            chance = (damping * self._gram[:, None]).sum(axis=0)
+            seen, usual = flat @ (alpha.T @ alpha).ravel(), flat @ chance.ravel()
+            prior.variances[:] = updated_variances(prior.variances, seen, usual)
+        prior.learns = False
+
+    def evidence(self) -> float:
+        gain = np.vdot(self._pull, self.values(1.0)[:, self._used])
+        return float(gain - np.linalg.slogdet(self._spread(1.0))[1].sum()) / 2
+
+    def values(self, shrinkage: float) -> Floats:
+        """(scores, cells), with the variances multiplied by `shrinkage`."""
+        alpha = np.linalg.solve(self._spread(shrinkage), self._pull[..., None])[..., 0]
+        across = np.einsum("c,cij->ij", shrinkage * self._prior.variances, self._prior.kernels)
+        return alpha @ across[self._used]
+
+    def _spread(self, shrinkage: float) -> Floats:
+        covariance = np.einsum("c,cij->ij", shrinkage * self._prior.variances, self._kernels)
+        return np.eye(len(self._used)) + self._gram[..., None] * covariance
+
+
 @dataclass(frozen=True, eq=False)
 class _Table:
     """A pair's effect, estimated from sums over the cells of its fine bands."""
 
     pair: Pair
-    values: Floats  # (shrinkages, scores, fine bands, fine bands)
-    evidence: float
+    cells: _Cells
+    shape: tuple[int, ...]
+    places: list[Indices]  # For each side, the band of each fine band.
+
+    def values(self, shrinkage: float) -> Floats:
+        """(scores, fine bands, fine bands)"""
+        values = self.cells.values(shrinkage).reshape(-1, *self.shape)
+        return values[:, self.places[0][:, None], self.places[1]]
 
 
 def fine_side(column: int, effect: Effect) -> Side:
@@ -83,6 +121,7 @@ class PairSearch:
         listed = self._shortlist(_SHORTLIST * most + len(taken)) if most else []
         waiting = {pair: np.inf for pair in listed if pair not in taken}
         kept: list[Pair] = []
+        misses = 0
         current: dict[tuple[int, int], tuple[Floats, _Table]] = {}
         while len(kept) < most and max(waiting.values(), default=0) >= _LEAST_EVIDENCE:
             raise_if_cancelled()
@@ -90,14 +129,17 @@ class PairSearch:
             if pair not in current:
                 sums = self._sums(pair)
                 current[pair] = sums, self._fit(pair, sums.sum(axis=-1))
-                waiting[pair] = current[pair][1].evidence
+                is_new, waiting[pair] = waiting[pair] == np.inf, current[pair][1].cells.evidence()
+                misses = misses + 1 if is_new and waiting[pair] < _LEAST_EVIDENCE else 0
+                if misses == _MOST_MISSES:
+                    waiting = {each: own for each, own in waiting.items() if own < np.inf}
                 continue
             del waiting[pair]
             sums, table = current.pop(pair)
             if (shrinkage := self._validate(pair, sums)) is not None:
-                table.pair.prior.variances *= _SHRINKAGES[shrinkage]
+                change = table.values(shrinkage)[:, self._bands[pair[0]], self._bands[pair[1]]]
+                table.pair.prior.variances *= shrinkage
                 kept.append(table.pair)
-                change = table.values[shrinkage][:, self._bands[pair[0]], self._bands[pair[1]]]
                 self._slopes += self._curvatures * change
                 current.clear()
         return kept
@@ -124,7 +166,7 @@ class PairSearch:
         """Of each score's slopes, then of each score's curvatures, and lastly of the rows."""
         return self._by_fold(pair, np.vstack([self._slopes, self._curvatures, self._counts]))
 
-    def _validate(self, pair: tuple[int, int], sums: Floats) -> int | None:
+    def _validate(self, pair: tuple[int, int], sums: Floats) -> float | None:
         """The shrinkage that does best on held-out rows, if its gain there is beyond chance."""
         squares = self._by_fold(pair, self._slopes**2 * (self._copies / self._counts))
         gains, variances = np.zeros((2, len(_SHRINKAGES)))
@@ -132,11 +174,13 @@ class PairSearch:
             others = np.delete(sums, fold, axis=-1).sum(axis=-1)
             if not others[-1].any():
                 return None
-            values, (g, h) = self._fit(pair, others).values, np.split(sums[:-1, ..., fold], 2)
+            table, (g, h) = self._fit(pair, others), np.split(sums[:-1, ..., fold], 2)
+            values = np.array([table.values(shrinkage) for shrinkage in _SHRINKAGES])
             gains -= (values * (g + h * values / 2)).sum(axis=(1, 2, 3))
             variances += (values**2 * squares[..., fold]).sum(axis=(1, 2, 3))
         best = int(gains.argmax())
-        return best if gains[best] > _LEAST_Z * np.sqrt(variances[best] + 1e-9) else None
+        is_clear = gains[best] > _LEAST_Z * np.sqrt(variances[best] + 1e-9)
+        return float(_SHRINKAGES[best]) if is_clear else None
 
     def _fit(self, pair: tuple[int, int], sums: Floats) -> _Table:
         sides, places, ordered = [], [], []
@@ -149,15 +193,6 @@ class PairSearch:
             # Levels that had to be merged are in the order of their effects.
             ordered.append(fine.cuts is not None or fine.size - 1 > USUAL_BANDS)
         prior = pair_prior(sums[-1], ordered)
-        g, h = np.split(sums[:-1].reshape(-1, 1, prior.size), 2)
-        batch = Batch([prior], [0], np.array([0, prior.size]))
-        gram = h[..., None] * np.eye(prior.size)
-        for _ in range(_REVIEWS):
-            batch.review(gram, -g)
-        prior.learns = False
-        covariances = _SHRINKAGES[:, None, None, None, None] * batch.covariance()
-        alpha = np.linalg.solve(np.eye(prior.size) + h[..., None] * covariances, -g[..., None])
-        values = (covariances @ alpha).reshape(len(_SHRINKAGES), -1, *sums.shape[1:])
-        evidence = float(batch.evidence(gram, -g)[0])
         found = Pair((sides[0], sides[1]), prior)
-        return _Table(found, values[..., places[0][:, None], places[1]], evidence)
+        cells = _Cells(prior, *np.split(sums[:-1].reshape(-1, prior.size), 2))
+        return _Table(found, cells, sums.shape[1:], places)

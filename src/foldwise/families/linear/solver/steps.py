@@ -5,7 +5,6 @@ from collections import deque
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
-from scipy.sparse.linalg import splu
 
 from foldwise.arrays import Floats
 from foldwise.families.linear.solver.losses import Curvature
@@ -98,6 +97,8 @@ class _Preconditioner:
         self.diagonal = np.where(diagonal < 1e-290, 1.0, diagonal)
         self._factor = None
         if penalty.quadratic.ndim == 2:
+            from scipy.sparse.linalg import splu  # Slow to import, and seldom needed.
+
             whole = sparse.block_diag([penalty.quadratic] * len(diagonal), format="csc")
             rest = (self.diagonal - penalty.diagonal()).ravel()
             self._factor = splu(whole + sparse.diags_array(rest), permc_spec="NATURAL")

@@ -5,9 +5,7 @@ from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
-from sklearn.utils import check_random_state
-
-from foldwise.core.validation import check_choice, check_number
+from foldwise.core.validation import check_choice, check_number, random_state_of
 from foldwise.errors import InputError
 from foldwise.families.tree.growth.grower import SplitSettings
 from foldwise.families.tree.growth.working_nodes import (
@@ -72,7 +70,7 @@ def read_split_settings(
     max_features = count_features(params["max_features"], n_columns)
     seed = 0
     if max_features < n_columns:
-        seed = int(check_random_state(params["random_state"]).randint(2**31 - 1))
+        seed = int(random_state_of(params["random_state"]).randint(2**31 - 1))
     return SplitSettings(
         criterion=criteria[params["criterion"]],
         min_samples_leaf=_count(params, "min_samples_leaf", 1, n_rows),

@@ -7,14 +7,11 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from foldwise.arrays import Array, Floats
 from foldwise.core.columns import Column, encode_columns, learn_columns
 from foldwise.core.search_protocol import Axis, Candidate, Path
-from foldwise.core.validation import check_choice, check_number
+from foldwise.core.validation import check_choice, check_fitted, check_number, random_state_of
 from foldwise.errors import InputError
 from foldwise.families.base.constraints import read_directions
 from foldwise.families.base.inputs import candidate_estimators, check_flags
@@ -29,9 +26,10 @@ from foldwise.families.tree.growth.training_set import TrainingSet, check_traini
 from foldwise.runtime.threads import thread_limit
 
 
-class BoostingEstimator(BaseEstimator):
+class BoostingLearner:
     """A subclass names its `_losses`, and gives `_loss_for` and `_encoded_target`."""
 
+    _has_classes = False
     _losses: tuple[str, ...]
     _ensemble: Ensemble
     _columns: tuple[Column, ...]
@@ -67,22 +65,17 @@ class BoostingEstimator(BaseEstimator):
     @property
     def n_iter_(self) -> int:
         """The rounds that were grown."""
-        check_is_fitted(self)
+        check_fitted(self, "_ensemble")
         return self._ensemble.n_trees // len(self._ensemble.start)
 
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of the gains of all splits; all 0 if there is no split."""
-        check_is_fitted(self)
+        check_fitted(self, "_ensemble")
         return self._gains / (self._gains.sum() or 1.0)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_ensemble")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        return tags
 
     def _loss_for(self, training: TrainingSet) -> Loss:
         """Also refuses a target that the loss does not suit."""
@@ -116,7 +109,7 @@ class BoostingEstimator(BaseEstimator):
         """Check the data, and learn its columns and classes."""
         self.__dict__.pop("_ensemble", None)  # A refused fit must not leave the old trees.
         self._columns, matrix = learn_columns(self, X, self.categorical_features)
-        training = check_training(self._columns, matrix, y, sample_weight, is_classifier(self))
+        training = check_training(self._columns, matrix, y, sample_weight, self._has_classes)
         if training.classes is not None:
             self.classes_ = training.classes
         is_categorical = np.array([column.levels is not None for column in self._columns])
@@ -131,7 +124,7 @@ class BoostingEstimator(BaseEstimator):
         return replace(rows, y=target, classes=getattr(self, "classes_", None))
 
     def _draw_seed(self) -> int:
-        return int(check_random_state(vars(self)["random_state"]).randint(2**31 - 1))
+        return int(random_state_of(vars(self)["random_state"]).randint(2**31 - 1))
 
     def _growth(self, columns: Sequence[Column], n_classes: int, seed: int) -> Growth:
         given = vars(self)
@@ -156,12 +149,12 @@ class BoostingEstimator(BaseEstimator):
     def _scores(self, X: Any) -> Floats:
         if self._known is not None and X is self._known[0]:
             return self._known[1]
-        check_is_fitted(self)
+        check_fitted(self, "_ensemble")
         with thread_limit(self.n_jobs):
             return predict_scores(self._ensemble, encode_columns(self, X, self._columns))
 
     def _staged_scores(self, X: Any) -> Iterator[Floats]:
-        check_is_fitted(self)
+        check_fitted(self, "_ensemble")
         ensemble, step = self._ensemble, len(self._ensemble.start)
         stages = range(step, ensemble.n_trees + 1, step)
         for scores in staged_scores(ensemble, encode_columns(self, X, self._columns), stages):
