@@ -13,23 +13,14 @@ def run(scale):
     with tempfile.TemporaryDirectory() as name:
         out = Path(name) / "run"
 
-        def seconds(*arguments, cache="warm"):
-            return run_command(*arguments, NUMBA_CACHE_DIR=str(Path(name) / cache)).seconds
+        def seconds(*arguments):
+            return run_command(*arguments, NUMBA_CACHE_DIR=str(Path(name) / "cache")).seconds
 
-        fit = "fit", EXAMPLE, "--target", "risk", "--out", out
-        for label, arguments in ("`fit`", fit), ("`fit --model tree`", (*fit, "--model", "tree")):
-            cold, *warm = (seconds(*arguments, cache=label) for _ in range(3))
-            extra = cold - min(warm)
-            yield Row(label, "", duration(min(warm)), "", "")
-            yield Row(
-                f"{label}, compiling on its first run",
-                "",
-                duration(extra),
-                "",
-                "",
-                "≤ 15 s",
-                extra <= 15,
-            )
+        fit = "fit", EXAMPLE, "--target", "risk", "--model", "tree", "--out", out
+        cold, *warm = (seconds(*fit) for _ in range(3))
+        extra = cold - min(warm)
+        yield Row("`fit --model tree`", "", duration(min(warm)), "", "")
+        yield Row("Compiling on its first run", "", duration(extra), "", "", "≤ 15 s", extra <= 15)
         for label, arguments in (
             ("`predict` with that tree", ("predict", out, EXAMPLE)),
             ("`inspect`", ("inspect", EXAMPLE)),

@@ -99,7 +99,7 @@ def attrition_rows():
     X = table.to_numpy(np.float64)
     yield fit_row("attrition.csv, unlimited", X, y, 6)
     yield fit_row("attrition.csv, depth 8", X, y, 6, max_depth=8)
-    yield search_row("attrition.csv", X, y, 40)
+    yield search_row("attrition.csv", X, y, 60)
 
 
 def run(scale):

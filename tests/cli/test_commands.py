@@ -75,6 +75,16 @@ def test_each_kind_of_model_is_told_in_the_tables_words(command, make, target, n
     assert words in command("fit", "table.csv", "--target", target, "--model", name).out
 
 
+def test_workers_change_no_file_and_a_pipe_gets_no_progress(table, tmp_path):
+    endings = [
+        finish(start("fit", table, "--target", "left", "--out", tmp_path / jobs, "--jobs", jobs))
+        for jobs in "12"
+    ]
+    assert all(line.startswith("foldwise: compiling") for line in endings[1].err.splitlines())
+    for name in ("model.json", "summary.json", "scores.csv"):
+        assert (tmp_path / "1" / name).read_bytes() == (tmp_path / "2" / name).read_bytes()
+
+
 def test_predict_keeps_ids_and_order_whatever_the_columns_order(command, table, model):
     scored = pl.read_csv(io.StringIO(command("predict", model, table).out))
     assert scored.columns == ["customer_id", "prediction", "p_no", "p_yes"]

@@ -37,10 +37,11 @@ def test_ctrl_c_during_a_search_exits_with_130_and_keeps_the_folder(earlier, mod
     noise(0, rows=2_000, columns=100).write_parquet(tmp_path / "long.parquet")
     # A shell's background job ignores SIGINT, and its children inherit that.
     heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    heed += "; import sys; sys.stderr.isatty = lambda: True"
     arguments = "fit", tmp_path / "long.parquet", "--target", "label", "--out", earlier
     process = start(*arguments, prelude=heed)
-    while b"%" not in (line := process.stderr.readline()):
-        assert line, "it ended before it showed progress"
+    while b"%" not in (shown := process.stderr.read1()):
+        assert shown, "it ended before it showed progress"
     process.send_signal(signal.SIGINT)
     ending = finish(process)
     assert ending.status == 130

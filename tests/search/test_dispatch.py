@@ -72,10 +72,14 @@ def test_processes_give_the_results_of_one_thread():
         np.testing.assert_array_equal(serial.cv_results_[key], parallel.cv_results_[key])
 
 
-def test_a_long_search_shows_progress(monkeypatch, capsys):
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_long_search_shows_progress_on_a_terminal_alone(monkeypatch, capsys, is_terminal):
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     GridSearchCV(Centroids(), n_jobs=1).fit(X, y)
-    assert capsys.readouterr().err == "Searching: 20%\n"
+    shown = capsys.readouterr().err
+    assert "Searching" in shown if is_terminal else not shown
 
 
 STUCK = """

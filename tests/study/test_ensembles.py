@@ -9,11 +9,12 @@ from numpy.testing import assert_allclose
 
 import foldwise
 from foldwise import InputError
-from foldwise.core.search_protocol import Fold
 from foldwise.families.registry import FAMILIES
 from foldwise.model.file import encode_model
+from foldwise.study.choose.fits import Fits
 from foldwise.study.choose.recipes import Recipe
 from foldwise.study.choose.rounds import tune_rounds
+from foldwise.study.choose.splits import Split
 from foldwise.study.settings import Settings
 from foldwise.study.tables import read_tables
 from foldwise.table.options import ReadOptions, Roles
@@ -46,25 +47,26 @@ def test_rounds_that_grow_together_equal_separate_refits_and_stop_after_the_best
     tables = read_tables(only(target, 400), None, ReadOptions(), Roles(target), Settings())
     problem, rows = tables.problem, np.arange(400)
     recipe = Recipe(FAMILIES["boosting"], problem, pca=False)
-    folds = [Fold(rows[rows % 2 != part], rows[rows % 2 == part]) for part in range(2)]
+    folds = [Split(rows[rows % 2 != part], (rows[rows % 2 == part],)) for part in range(2)]
     progress = []
-    tuning = tune_rounds(recipe, folds, progress.append)
+    grid = recipe.family.grid(problem, 200)
+    tuning = tune_rounds(Fits(), recipe, grid, folds, progress.append)
     assert sum(progress) == pytest.approx(1)
     assert tuning.best == tuning.scores.mean(axis=1).argmin()
-    most = len(recipe.family.grid(problem, 200)["max_iter"])
+    most = len(grid["max_iter"])
     assert len(tuning.candidates) == (most if target == "risk" else tuning.best + 2)
     for candidate, scores in zip(tuning.candidates, tuning.scores, strict=True):
-        outputs = recipe.out_of_fold(candidate, folds)
+        outputs = Fits().out_of_fold(recipe, candidate, folds)
         found = [
             problem.score(f.test, o, tuning.metric) for f, o in zip(folds, outputs, strict=True)
         ]
         assert_allclose(scores, found, rtol=1e-12)
-    assert_allclose(tuning.outputs, recipe.out_of_fold(tuning.params, folds), rtol=1e-12)
+    assert_allclose(tuning.outputs, Fits().out_of_fold(recipe, tuning.params, folds), rtol=1e-12)
 
 
-def test_boosting_is_chosen_where_it_is_named_and_else_only_compared():
+def test_boosting_is_only_compared_where_others_are_named():
     named = foldwise.fit(only("risk"), "risk", model="linear,boosting").summary
-    default = foldwise.fit(only("risk"), "risk").summary
+    default = foldwise.fit(only("risk"), "risk", model="linear,tree").summary
     assert named["model"] == "boosting"
     assert named["test"]["r2"]["value"] > 0.6
     assert default["model"] != "boosting"

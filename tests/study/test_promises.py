@@ -92,7 +92,9 @@ def test_a_family_whose_scores_are_too_coarse_gives_way_or_is_warned_of():
     left = random.random(1_500) < np.where(x > 0.7, 0.95, 0.05)
     table = pl.DataFrame({"x": x, "left": np.where(left, "yes", "no")})
     stump = {"tree.max_leaf_nodes": 2}
-    study = foldwise.fit(table, "left", model="tree,logistic", param=stump, capacity=0.1)
+    study = foldwise.fit(
+        table, "left", model="tree,logistic", param=stump, capacity=0.1, metric="brier"
+    )
     assert (study.summary["model"], study.summary["flagged"]) == (
         "logistic",
         pytest.approx(0.1, abs=0.005),

@@ -7,12 +7,13 @@ import pytest
 import foldwise
 from foldwise import metrics
 from foldwise.families.registry import FAMILIES
-from foldwise.study.choose import family_choice as selection
+from foldwise.study.choose import comparison
 from tests.made_tables import bills, codes, customers, grades
 
 pytestmark = pytest.mark.filterwarnings("ignore::foldwise.FoldwiseWarning")
 
-DEFAULTS = {"tree", "logistic", "additive", "linear-svm", "svm", "knn", "perceptron", "mlp"}
+LADDER = ["tree", "logistic", "additive", "pairs", "boosting"]
+DEFAULTS = {*LADDER, "linear-svm", "svm", "knn", "perceptron", "mlp"}
 
 
 def standings(study):
@@ -30,8 +31,9 @@ def test_default_study_compares_every_family_whatever_the_jobs():
         for jobs in (1, 3)
     )
     rows = standings(one)
-    assert {name for name, row in rows.items() if row["status"] == "tuned"} == DEFAULTS
-    assert rows["baseline"]["status"] == rows["boosting"]["status"] == "reference"
+    assert rows.keys() == {*DEFAULTS, "baseline"}
+    assert [step["model"] for step in one.summary["ladder"]] == LADDER
+    assert (rows["baseline"]["status"], rows["boosting"]["status"]) == ("reference", "tuned")
     assert rows["baseline"]["score"] == 0.5
     assert [name for name, row in rows.items() if row["chosen"]] == [one.summary["model"]]
     assert one.summary == many.summary
@@ -193,7 +195,7 @@ def test_weights_reach_every_family():
     rows = standings(
         foldwise.fit(both, "left", weight="w", group="customer_id", test=table, folds=3)
     )
-    assert all(rows[name]["score"] > 0.65 for name in DEFAULTS), rows
+    assert all(rows[name]["score"] > 0.65 for name in DEFAULTS - {"pairs"}), rows
 
 
 def test_a_tiny_informative_column_is_used_beside_a_constant():
@@ -216,7 +218,7 @@ def test_costly_families_are_sampled_or_skipped_and_say_so(monkeypatch):
     for name in DEFAULTS - {"logistic"}:
         monkeypatch.setitem(FAMILIES, name, replace(FAMILIES[name], most_rows=1_000))
     monkeypatch.setitem(FAMILIES, "logistic", replace(FAMILIES["logistic"], tuning_rows=400))
-    monkeypatch.setattr(selection, "TUNING_ROWS", 1_500)
+    monkeypatch.setattr(comparison, "TUNING_ROWS", 1_500)
     study = foldwise.fit(customers(3_000), "left")
     rows = standings(study)
     assert (rows["svm"]["status"], rows["svm"]["limit"], rows["logistic"]["sample"]) == (

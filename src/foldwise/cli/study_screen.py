@@ -28,7 +28,7 @@ _CUT_OFF_REASONS = {
 def show_study(summary: Summary, folder: Path) -> None:
     """A comparison fits one screen. A model that was asked for alone is shown in more detail."""
     _show_answer(summary)
-    if sentence := readable_sentence(summary, str(folder / READABLE_FOLDER), Words("en")):
+    if sentence := readable_sentence(summary, str(Path(folder, READABLE_FOLDER)), Words("en")):
         show(sentence)
     if warnings := [each for each in summary.findings if each.severity != "info"]:
         show()

@@ -1,16 +1,33 @@
-"""The program that a worker process of `foldwise fit` runs."""
+"""The program that a worker process of `foldwise fit` runs.
+
+It loads what its jobs will need while the command is still starting.
+"""
 
 import gc
+import threading
 
 from foldwise.cli.main import GC_THRESHOLDS
 from foldwise.runtime.processes import serve
 
-if __name__ == "__main__":
+
+def main() -> None:
     gc.set_threshold(*GC_THRESHOLDS)
-    from foldwise.study.choose.fits import prepare_worker
+    import clevercsv  # noqa: F401  (The first job is mostly to find a file's separator.)
 
-    prepare_worker()
+    import foldwise.table.read.delimited  # noqa: F401
     from foldwise.report.bundle import chart_script
+    from foldwise.runtime.jit import start_numba
+    from foldwise.study.choose.fits import import_learners
 
-    chart_script()  # The first run has to build it, which the command then need not wait for.
+    import_learners()
+
+    def prepare() -> None:
+        start_numba()
+        chart_script()  # A first run has to build it, which the command then need not wait for.
+
+    threading.Thread(target=prepare, daemon=True).start()
     serve()
+
+
+if __name__ == "__main__":
+    main()

@@ -54,6 +54,8 @@ def readable_sentence(summary: Summary, folder: str, t: Words) -> str:
     if own is None or other is None:
         return t("readable-unmeasured", **about)
     scores = {"own": t.amount(metric, own, other), "other": t.amount(metric, other)}
+    if METRICS[metric].range[1] <= 2:  # So that the three numbers add up as they are shown.
+        own, other = round(own, 3), round(other, 3)
     is_worse = own < other if METRICS[metric].greater_is_better else own > other
     entry = "readable-worse" if is_worse and len(set(scores.values())) > 1 else "readable-level"
     gap = t.amount(metric, abs(own - other), other)

@@ -8,6 +8,8 @@ from typing import Any, TypeVar, overload
 
 import numba
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numba.extending import register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -64,6 +66,12 @@ def pasted(function: _Function) -> _Function:
     all that the function calls.
     """
     return numba.njit(inline="always")(function)
+
+
+def start_numba() -> None:
+    """Load Numba's own tables, which the first kernel would otherwise wait for."""
+    with global_compiler_lock:
+        cpu_target.target_context.refresh()
 
 
 def _folder_digest(function: Any) -> str:

@@ -47,6 +47,8 @@ def entity_findings(
 
 def _entities(cells: pl.Series, outcome: Floats, is_id: bool) -> int:
     """How many values repeat, if the rows of each mostly agree on the outcome. Else 0."""
+    if not is_id and len(cells) - cells.n_unique() < _FEWEST_REPEATS // 2:
+        return 0
     is_filled = cells.is_not_null().to_numpy()
     cells, outcome = cells.drop_nulls(), outcome[is_filled]
     numbers = cells.cast(pl.String).cast(pl.Float64, strict=False)

@@ -14,6 +14,7 @@ from foldwise.core.findings import Finding, finding
 from foldwise.metrics.registry import METRICS
 from foldwise.model.deployed import DeployedModel, Promise
 from foldwise.runtime.blas import serial_blas
+from foldwise.runtime.jit import start_numba
 from foldwise.runtime.processes import offload
 from foldwise.runtime.threads import together
 from foldwise.study.assess.data_checks import data_findings
@@ -45,7 +46,6 @@ class Outcome:
     model: DeployedModel
     summary: Summary
     scores: pl.DataFrame
-    seconds: dict[str, float]  # Each family's tuning time, which would spoil a repeatable summary.
     readable: DeployedModel | None = None  # The best readable model, if `model` is not one.
 
 
@@ -53,6 +53,7 @@ def run_study(
     table: Any, test_table: Any, options: ReadOptions, roles: Roles, settings: Settings
 ) -> Outcome:
     check_reading(table)
+    start_numba()  # Before reading, which gives a worker the time to get ready for its part.
     tables = read_tables(table, test_table, options, roles, settings)
     with serial_blas(), collect_unconverged():
         return _study(tables, settings)
@@ -120,9 +121,8 @@ def _study(tables: Tables, settings: Settings) -> Outcome:
         seed=settings.seed,
         versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
     )
-    seconds = {trial.family.name: trial.seconds for trial in selection.climb.trials}
     scores = training_scores(tables.dataset, target, assessment)
-    return Outcome(model, summary, scores, seconds, readable)
+    return Outcome(model, summary, scores, readable)
 
 
 def _measured(

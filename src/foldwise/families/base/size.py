@@ -25,4 +25,5 @@ def numbers_in(effect: Effect) -> int:
     if effect.knots is not None and points > 2:
         tolerance = _TOLERANCE * np.ptp(effect.values)
         points = len(outline(effect.knots, effect.values, _MOST_POINTS, tolerance)[0])
-    return 0 if effect.is_zero else (points + bool(np.any(effect.missing))) * n_scores
+    # One more for taking in a picture of its own, where a linear model has one line of a table.
+    return 0 if effect.is_zero else (1 + points + bool(np.any(effect.missing))) * n_scores

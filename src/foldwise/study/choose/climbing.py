@@ -8,6 +8,8 @@ from foldwise.runtime.threads import map_threads
 from foldwise.study.choose.comparison import Comparison, Trial
 from foldwise.study.choose.ties import best_of, is_clearly_behind, ties
 
+_FEWEST_ROWS_FOR_PAIRS = 40
+
 
 @dataclass
 class Climb:
@@ -62,6 +64,8 @@ def _has_room(found: Climb, family: Family) -> bool:
     """Whether its scout beats every readable model so far, and one fit of its own finds a pair."""
     scout = next((trial for trial in found.trials if trial.family.name == family.scout), None)
     readable = [trial for trial in found.contenders if trial.is_readable]
+    if len(found.comparison.rows) < _FEWEST_ROWS_FOR_PAIRS:
+        return False
     if scout and any(ties(found.comparison, trial, scout) for trial in readable):
         return False
     return found.comparison.finds_pairs(family)

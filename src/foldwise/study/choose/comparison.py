@@ -1,6 +1,5 @@
 """Tunes families on the same folds of some rows, so that their scores can be compared."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -51,7 +50,6 @@ class Trial:
     outputs: list[Floats]  # The same, once calibrated.
     scores: Floats
     rows: int  # How many it was tuned on.
-    seconds: float
     stopped: bool = False  # It had only a first look.
 
     @property
@@ -102,7 +100,7 @@ class Comparison:
 
     def trial(self, family: Family) -> Trial:
         """Tune it in full."""
-        start, fits = time.perf_counter(), self.shared.fits
+        fits = self.shared.fits
         recipe, on_job = self.plan.recipe(family, self.problem), partial(self.report, family)
         sample, fitting = self.sample(family.tuning_rows), self.fitting_sample(family)
         splits = [split.within(sample, sample) for split in self.splits]
@@ -117,22 +115,20 @@ class Comparison:
         raws = tuning.outputs if splits is validated or sample[self.rows].all() else None
         raws = raws or fits.out_of_fold(recipe, tuning.params, validated)
         outputs = self._calibrated(raws, cross=True) if family.calibrated else raws
-        rows, seconds = int(sample[self.rows].sum()), time.perf_counter() - start
-        scores = self._scores(outputs)
-        return Trial(recipe, fits, tuning, validated, raws, outputs, scores, rows, seconds)
+        scores, rows = self._scores(outputs), int(sample[self.rows].sum())
+        return Trial(recipe, fits, tuning, validated, raws, outputs, scores, rows)
 
     def first_look(self, family: Family, grid: Grid, size: int) -> Trial:
         """One candidate, fitted on a sample and scored on the same rows as the other families."""
-        start, fits = time.perf_counter(), self.shared.fits
+        fits = self.shared.fits
         recipe, sample = self.plan.recipe(family, self.problem), self.sample(size)
         splits = [split.within(sample) for split in self.splits]
         tuning = tune(fits, recipe, grid, splits, self.negligible, lambda share: None)
         outputs = raws = tuning.outputs or fits.out_of_fold(recipe, tuning.params, splits)
         if family.calibrated:  # One calibration for all folds flatters it a little, and is quicker.
             outputs = self._calibrated(raws, cross=False)
-        rows, seconds = int(sample[self.rows].sum()), time.perf_counter() - start
-        scores = self._scores(outputs)
-        return Trial(recipe, fits, tuning, splits, raws, outputs, scores, rows, seconds, True)
+        scores, rows = self._scores(outputs), int(sample[self.rows].sum())
+        return Trial(recipe, fits, tuning, splits, raws, outputs, scores, rows, stopped=True)
 
     def finds_pairs(self, family: Family) -> bool:
         """On the first two splits, whose fits then serve its trial too."""

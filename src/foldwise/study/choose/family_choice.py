@@ -13,6 +13,10 @@ from foldwise.study.choose.ties import best_of, ties
 from foldwise.study.choose.validation import Validation, validate
 from foldwise.study.problem import Problem
 
+_SMALLER = (
+    0.6  # A later step of the ladder is easier to read if it is under this share of the size.
+)
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -67,6 +71,8 @@ def _choose(comparison: Comparison, trials: list[Trial]) -> tuple[Trial, Trial]:
     close = [trial for trial in trials if ties(comparison, trial, best)]
     # A margin's weights are calibrated afterwards, and so are harder to explain than odds.
     plain = [trial for trial in close if trial.is_readable and not trial.family.calibrated]
-    if len(plain) > 1:
-        return best, min(plain, key=lambda trial: trial.size.numbers if trial.size else 0)
-    return best, (plain or close)[0]
+    chosen = (plain or close)[0]
+    for trial in plain[1:]:
+        if trial.size and chosen.size and trial.size.numbers < _SMALLER * chosen.size.numbers:
+            chosen = trial
+    return best, chosen

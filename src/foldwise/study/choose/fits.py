@@ -11,9 +11,7 @@ from foldwise.arrays import Array, Floats, Indices
 from foldwise.core.search_protocol import Candidate
 from foldwise.families.base.family import TrainingData
 from foldwise.families.registry import FAMILIES
-from foldwise.metrics.ranking import Ranking
 from foldwise.metrics.registry import Metric
-from foldwise.runtime.blas import serial_blas
 from foldwise.runtime.cluster import map_shared
 from foldwise.runtime.processes import offload
 from foldwise.runtime.threads import map_threads
@@ -101,11 +99,9 @@ def _search(
     return offload(X.size, search_split, recipe, candidates, metrics, split)
 
 
-def prepare_worker() -> None:
-    """Load what the first jobs need, while the command is still reading its table."""
+def import_learners() -> None:
+    """Those of the default families, which are otherwise imported at their first fits."""
     data = TrainingData(np.eye(2), np.arange(2), 2, (False,) * 2, (False,) * 2, 0, 2)
     for family in FAMILIES.values():
         if family.default:
             family.estimator(data)
-    with serial_blas():
-        Ranking(data.y > 0, data.X[0], None).summary  # noqa: B018  (The first kernel starts Numba.)

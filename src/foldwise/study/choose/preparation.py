@@ -1,7 +1,5 @@
 """Learns an encoding from a fold's training rows."""
 
-from typing import Self
-
 import msgspec
 import numpy as np
 
@@ -12,58 +10,51 @@ from foldwise.families.base.family import Style
 _BLOCK_CELLS = 1 << 21
 
 
-class Preparation:
-    """Fills blanks with the median, standardises numbers, and gives each level a 0/1 column.
+def learn_encoding(
+    X: Floats, is_category: tuple[bool, ...], style: Style, components: int | None = None
+) -> Encoding:
+    """Fill blanks with the median, standardise numbers, and give each level a 0/1 column.
 
-    `categories` marks the features that hold level positions. With `components`, the numbers are
-    rotated onto that many principal components.
+    With `components`, the numbers are rotated onto that many principal components.
     """
+    categories = np.flatnonzero(is_category).tolist()
+    passed = categories if style == "native" else []
+    encoded = sorted(set(range(X.shape[1])) - set(passed))
+    scaled: list[Scaled] = []
+    indicators: list[Indicator] = []
+    step = max(1, _BLOCK_CELLS // len(X))
+    for features in (encoded[start : start + step] for start in range(0, len(encoded), step)):
+        columns = X.T[features]
+        counts = len(X) - np.isnan(columns).sum(axis=1)
+        for feature, column, count in zip(features, columns, counts.tolist(), strict=True):
+            if is_category[feature]:
+                indicators += _levels(feature, column[~np.isnan(column)], len(X), style)
+            if 0 < count < len(X):
+                indicators.append(Indicator(feature, None, 1 - count / len(X)))
+        if numbers := [at for at, each in enumerate(features) if not is_category[each]]:
+            scaled += _standardised([features[at] for at in numbers], columns[numbers])
+    if not (passed or scaled or indicators):
+        # A tiny fold can be constant throughout, and estimators need at least one column.
+        indicators.append(Indicator(0, None, float(np.isnan(X[0, 0]))))
+    encoding = Encoding(tuple(passed), tuple(scaled), None, tuple(indicators))
+    return _rotated(encoding, X, components) if components and scaled else encoding
 
-    def __init__(
-        self, categories: tuple[bool, ...], style: Style, components: int | None = None
-    ) -> None:
-        self.categories = categories
-        self.style = style
-        self.components = components
 
-    def fit(self, X: Floats) -> Self:
-        categories = np.flatnonzero(self.categories).tolist()
-        passed = categories if self.style == "native" else []
-        encoded = sorted(set(range(X.shape[1])) - set(passed))
-        scaled: list[Scaled] = []
-        indicators: list[Indicator] = []
-        step = max(1, _BLOCK_CELLS // len(X))
-        for features in (encoded[start : start + step] for start in range(0, len(encoded), step)):
-            columns = X.T[features]
-            counts = len(X) - np.isnan(columns).sum(axis=1)
-            for feature, column, count in zip(features, columns, counts.tolist(), strict=True):
-                if self.categories[feature]:
-                    indicators += self._levels(feature, column[~np.isnan(column)], len(X))
-                if 0 < count < len(X):
-                    indicators.append(Indicator(feature, None, 1 - count / len(X)))
-            if numbers := [at for at, each in enumerate(features) if not self.categories[each]]:
-                scaled += _standardised([features[at] for at in numbers], columns[numbers])
-        if not (passed or scaled or indicators):
-            # A tiny fold can be constant throughout, and estimators need at least one column.
-            indicators.append(Indicator(0, None, float(np.isnan(X[0, 0]))))
-        encoding = Encoding(tuple(passed), tuple(scaled), None, tuple(indicators))
-        self.encoding_ = self._rotated(encoding, X) if self.components and scaled else encoding
-        return self
+def _levels(feature: int, present: Floats, n_rows: int, style: Style) -> list[Indicator]:
+    counts = np.bincount(present.astype(np.intp))
+    seen = np.flatnonzero(counts).tolist()
+    if seen and (style == "reference" or len(seen) <= 2):
+        seen.remove(int(counts.argmax()))
+    return [Indicator(feature, level, int(counts[level]) / n_rows) for level in seen]
 
-    def _levels(self, feature: int, present: Floats, n_rows: int) -> list[Indicator]:
-        counts = np.bincount(present.astype(np.intp))
-        seen = np.flatnonzero(counts).tolist()
-        if seen and (self.style == "reference" or len(seen) <= 2):
-            seen.remove(int(counts.argmax()))
-        return [Indicator(feature, level, int(counts[level]) / n_rows) for level in seen]
 
-    def _rotated(self, encoding: Encoding, X: Floats) -> Encoding:
-        from sklearn.decomposition import PCA
+def _rotated(encoding: Encoding, X: Floats, components: int) -> Encoding:
+    from sklearn.decomposition import PCA
 
-        numbers = Encoding(scaled=encoding.scaled).transform(X)
-        count = min(self.components or 1, *numbers.shape)
-        axes = PCA(count, svd_solver="covariance_eigh").fit(numbers).components_
-        return msgspec.structs.replace(encoding, rotation=tuple(map(tuple, axes.tolist())))
+    numbers = Encoding(scaled=encoding.scaled).transform(X)
+    count = min(components, *numbers.shape)
+    axes = PCA(count, svd_solver="covariance_eigh").fit(numbers).components_
+    return msgspec.structs.replace(encoding, rotation=tuple(map(tuple, axes.tolist())))
 
 
 def _standardised(features: list[int], columns: Floats) -> list[Scaled]:

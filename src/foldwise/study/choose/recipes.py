@@ -19,7 +19,7 @@ from foldwise.families.base.scores import Affine
 from foldwise.runtime.blas import serial_blas
 from foldwise.study.choose.calibration import calibrated, standardising
 from foldwise.study.choose.pooling import LevelPooling
-from foldwise.study.choose.preparation import Preparation
+from foldwise.study.choose.preparation import learn_encoding
 from foldwise.study.problem import Problem, sample_of
 
 COMPONENTS = "components"  # The one parameter of the preparation.
@@ -61,8 +61,8 @@ class Recipe:
         pooling = LevelPooling(self.problem.new_levels).fit(X[:n_train])
         X, encoding = pooling.transform(X), Encoding.unchanged(X.shape[1])
         if self.family.style != "native" or self.pca:
-            preparation = Preparation(self.problem.categories, self.family.style, components)
-            encoding = preparation.fit(X[:n_train]).encoding_
+            categories, style = self.problem.categories, self.family.style
+            encoding = learn_encoding(X[:n_train], categories, style, components)
         return pooling, encoding, encoding.transform(X)
 
     def path(

@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.arrays import Floats
 from foldwise.families.linear.inference.assumptions import Check, check_assumptions
 from foldwise.metrics.rows import ScoredRows
-from foldwise.study.choose.preparation import Preparation
+from foldwise.study.choose.preparation import learn_encoding
 from foldwise.study.problem import Problem
 from foldwise.table.schema import Feature
 
@@ -62,7 +62,7 @@ def _bins(predicted: Floats, errors: Floats) -> list[ResidualBin]:
 
 
 def _checks(problem: Problem, features: Sequence[Feature]) -> list[Check]:
-    encoding = Preparation(problem.categories, "reference").fit(problem.X).encoding_
+    encoding = learn_encoding(problem.X, problem.categories, "reference")
     weightless = problem.weights is not None and not problem.weights.any()
     if encoding.width > _MOST_CHECKED_TERMS or weightless:
         return []

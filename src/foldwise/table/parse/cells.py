@@ -3,6 +3,7 @@
 A column of bare numbers takes one cast. Any other is cleaned on its distinct values only.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -34,6 +35,7 @@ from foldwise.table.spelling import (
 )
 
 _PROBE = 500
+_PLAIN_POINT = re.compile(r"-?(0\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}))")
 _AMBIGUOUS_POINT = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _MARKS: tuple[DecimalMark, DecimalMark] = (".", ",")
 _ORDERS: tuple[DateOrder, DateOrder] = ("dmy", "mdy")
@@ -170,12 +172,12 @@ class Cells:
         """Whether no other column could change how `bare` is read: 1.234 may mean 1234."""
         if self.bare is None or not self.is_text or self._are_integers:
             return self.bare is not None
-        for size in (_PROBE, len(self.series)):
-            texts = self.trimmed.head(size)
-            points = texts.filter(texts.str.contains(".", literal=True))
-            if not points.filter(points.str.contains("[0-9]")).str.contains(_AMBIGUOUS_POINT).all():
-                return True
-        return points.is_empty()
+        # The first cells mostly settle it, and in a wide table each call of Polars counts.
+        if any(_PLAIN_POINT.fullmatch(text or "") for text in self.trimmed.head(20).to_list()):
+            return True
+        points = self.trimmed.filter(self.trimmed.str.contains(".", literal=True))
+        digits = points.filter(points.str.contains("[0-9]"))
+        return points.is_empty() or not digits.str.contains(_AMBIGUOUS_POINT).all()
 
     @cached_property
     def _suffixes(self) -> NumberFormat:
@@ -349,7 +351,9 @@ def is_whole(numbers: pl.Series) -> bool:
     """Whether no value has a fraction."""
     if numbers.dtype.is_integer():
         return True
-    return all((part == part.floor()).all() for part in (numbers.head(_PROBE), numbers))
+    if any(value % 1 > 0 for value in numbers.head(5).to_list() if value is not None):
+        return False
+    return bool((numbers == numbers.floor()).all())
 
 
 def filled_values(numbers: pl.Series) -> Floats:

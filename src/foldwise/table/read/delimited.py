@@ -16,6 +16,7 @@ import polars as pl
 from foldwise.arrays import Indices
 from foldwise.core.findings import Finding, finding
 from foldwise.errors import InputError
+from foldwise.runtime.processes import offload
 from foldwise.table import limits
 from foldwise.table.options import ReadOptions
 from foldwise.table.raw import RawTable, Reading, excerpt, stack
@@ -198,8 +199,6 @@ class DelimitedFile:
 
 
 def _separator(text: Text) -> str:
-    from clevercsv import Detector
-
     # The detector's time is quadratic in a cell's length, so it gets only the start of long ones.
     start = text.peek(1 << 13).replace("\0", "")
     start = _QUOTED.sub(lambda cell: cell[0] if len(cell[0]) < 1000 else '"x"', start)
@@ -207,8 +206,15 @@ def _separator(text: Text) -> str:
     # If a line has another separator, its spaces are inside cells and would mislead the detector.
     lines = [line.replace(" ", "") if _PUNCTUATION.search(line) else line for line in lines]
     sample = _LONG_RUN.sub(r"\1", "\n".join(lines))[: 1 << 16]
-    dialect = Detector().detect(sample, delimiters=_SEPARATORS) if lines else None
-    if lines and dialect is None:
+    separator = offload(0, _detect, sample) if lines else ""
+    if separator is None:
         raise InputError(f"{text.name}: the separator is not clear. Name it with --separator.")
     # A table of one column has no separator. A tab is the least likely to be in its cells.
-    return (dialect.delimiter if dialect else "") or "\t"
+    return separator or "\t"
+
+
+def _detect(sample: str) -> str | None:
+    from clevercsv import Detector  # Slow to import, which a worker has done already.
+
+    dialect = Detector().detect(sample, delimiters=_SEPARATORS)
+    return None if dialect is None else dialect.delimiter or ""

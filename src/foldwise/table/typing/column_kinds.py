@@ -353,8 +353,8 @@ def _note_short_years(typed: Typed, cells: Cells, datetimes: pl.Series) -> None:
 def _holds_compact_dates(cells: Cells) -> bool:
     """20250311 is a date only if many different values all are."""
     numbers = cells.bare
-    probe = None if numbers is None else numbers.drop_nulls().head(100).cast(pl.Float64)
-    if probe is None or not probe.is_between(19_000_101, 20_991_231).all():
+    probe = None if numbers is None else numbers.drop_nulls().head(100).to_list()
+    if probe is None or not all(19_000_101 <= value <= 20_991_231 for value in probe):
         return False
     return len(cells.present) >= 10 and not cells.date_table["dmy"].has_nulls()
 
