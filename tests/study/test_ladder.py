@@ -164,3 +164,17 @@ foldwise.fit(bills(), "bill", test=bills(99, 1), folds=2)
 sys.exit("sklearn" in sys.modules)"""
     root = __file__.rpartition("tests")[0]
     assert subprocess.run([sys.executable, "-c", program], cwd=root, check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"model": "tree", "param": {"max_leaf_nodes": [128]}},
+        {"model": "c45", "param": {"confidence": [0.5], "min_samples_leaf": [2]}},
+    ],
+)
+def test_readable_refuses_a_tree_of_many_rules(options):
+    X, table = numbers(3000, 4)
+    table = table.with_columns(y=np.sin(3 * X).sum(axis=1) > 0)
+    with pytest.raises(foldwise.InputError, match="too large to read"):
+        foldwise.fit(table, "y", readable=True, **options)

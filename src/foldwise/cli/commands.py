@@ -203,11 +203,13 @@ def _check_scored_files(source: Path, out: Path) -> None:
 
 def _workers(address: str | None, jobs: int | None) -> AbstractContextManager[None]:
     from foldwise.runtime.processes import worker_processes
+    from foldwise.runtime.threads import resolve_jobs
 
     if address is not None:
         return _cluster(address)
-    # The exact count of cores, which knows a container's quota, is too slow to wait for.
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if cores and cores > 2:  # The exact count knows a container's quota, but is slow to get.
+        cores = resolve_jobs(None)
     count = min(jobs if jobs and jobs > 0 else sys.maxsize, cores or 1) - 1
     return worker_processes(count, "foldwise.cli.worker")
 

@@ -73,7 +73,7 @@ def offload(cells: int, function: Callable[..., _Result], *arguments: Any) -> _R
 
 def serve() -> None:
     """A worker's whole life. It ends when the command closes the pipe, even by crashing."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, and in silence.
     jobs, answers, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
     with thread_limit(1), suppress(EOFError):
         while True:

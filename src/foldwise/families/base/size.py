@@ -6,6 +6,7 @@ import numpy as np
 from foldwise.families.base.effects import Effect
 from foldwise.families.base.outline import outline
 
+READABLE_RULES = 32  # A person can still read a tree with so many.
 _MOST_POINTS = 12
 _TOLERANCE = 0.1  # A curve is taken in as the points that follow it to this share of its span.
 

@@ -11,9 +11,10 @@ from foldwise.families.base.family import (
     TrainingData,
     fixed_grid,
 )
+from foldwise.families.base.size import READABLE_RULES
 from foldwise.families.tree.form import TreeForm
 
-_LEAVES = SizeLimit("max_leaf_nodes", readable=32, rank_beyond=75)
+_LEAVES = SizeLimit("max_leaf_nodes", readable=READABLE_RULES, rank_beyond=92)
 
 
 def _cart(data: TrainingData) -> Any:

@@ -1,9 +1,10 @@
 """Measures the whole procedure on rows that took part in none of its choices."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal, TypeAlias
+from functools import cached_property, partial
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy.special import erf, erfinv
@@ -32,6 +33,7 @@ Kind: TypeAlias = Literal["holdout", "cross-validation", "test-table"]
 
 _HOLD_OUT_ONE_IN = 5
 _OUTER_FOLDS = 5
+_MOST_CELLS_AT_ONCE = 5_000_000
 # In cross-validation each row helps to fit the models that score the others, so the errors are
 # correlated and their mean varies more than an interval for independent rows allows.
 _CROSS_VALIDATION_WIDENING = 1.3
@@ -119,9 +121,16 @@ def assess(
         shared = Shared(problem, splitter, Fits(), rows, lambda name, n: bar.advance(n, name))
         main = climb(Comparison(shared, plan, rows, splits, len(rows)))
         selection = select(main, plan.readable)
+        if plan.readable and not selection.chosen.is_readable:
+            raise InputError(
+                f'--readable cannot be met: "{selection.chosen.family.name}" comes out too large '
+                "to read. Add additive to --model, limit its size with --param, or drop --readable."
+            )
         if problem.goal.demand:  # One that cannot be met is refused before the outer folds.
             selection.rule(selection.fit(problem, everything), problem)
-        fewest = min((len(split.train) for own in inner for split in own), default=0)
+        # Choices that share their fits need the same grids.
+        sharing = [split for own in inner for split in own if len(split.parts) > 1]
+        fewest = min((len(split.train) for split in sharing), default=len(rows))
         climbs = [
             climb(Comparison(shared, outer_plan, fold.train, own, fewest))
             for fold, own in zip(outer, inner, strict=True)
@@ -137,7 +146,9 @@ def assess(
                     return measure(select(main, readable=True), readable=True)
             return None
 
-        second, assessment = together(measure_readable, lambda: measure(selection, plan.readable))
+        second, assessment = _side_by_side(
+            problem, [measure_readable, lambda: measure(selection, plan.readable)]
+        )
     return assessment, second
 
 
@@ -153,7 +164,9 @@ def _measure(
     problem = selection.climb.comparison.problem
     jobs = [(selection, np.arange(len(problem.y)))]
     jobs += [] if test else [(own, fold.train) for own, fold in zip(choices, folds, strict=True)]
-    shipped, *tested = map_threads(lambda job: job[0].fit(problem, job[1]), jobs)
+    shipped, *tested = _side_by_side(
+        problem, [partial(own.fit, problem, rows) for own, rows in jobs]
+    )
     rule, tested, test_problem = (
         selection.rule(shipped, problem),
         tested or [shipped],
@@ -180,6 +193,11 @@ def _measure(
         by_time,
         unlike_share,
     )
+
+
+def _side_by_side(problem: Problem, fits: list[Callable[[], Any]]) -> list[Any]:
+    """Each fit copies its rows, so those of a large table take turns."""
+    return [fit() for fit in fits] if problem.X.size > _MOST_CELLS_AT_ONCE else together(*fits)
 
 
 def _test_folds(

@@ -68,7 +68,10 @@ def _has_room(found: Climb, family: Family) -> bool:
         return False
     if scout and any(ties(found.comparison, trial, scout) for trial in readable):
         return False
-    return found.comparison.finds_pairs(family)
+    try:
+        return found.comparison.finds_pairs(family)
+    except Exception:  # Its trial will then record the failure.
+        return True
 
 
 def _is_level(found: Climb, look: Trial) -> bool:

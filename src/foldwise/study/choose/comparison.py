@@ -9,7 +9,7 @@ import numpy as np
 from foldwise.arrays import Floats, Indices, Mask
 from foldwise.families.base.family import TUNING_ROWS, Family, Grid
 from foldwise.families.base.scores import Affine, class_probabilities
-from foldwise.families.base.size import Size
+from foldwise.families.base.size import READABLE_RULES, Size
 from foldwise.study.choose import fold_scores
 from foldwise.study.choose.calibration import calibrated, calibration_for
 from foldwise.study.choose.fits import Fits
@@ -58,15 +58,25 @@ class Trial:
 
     @property
     def is_readable(self) -> bool:
-        return self.family.is_readable_with(self.tuning.params)
+        family = self.family
+        if not family.is_readable_with(self.tuning.params):
+            return False
+        if family.size_limit or not family.form.can("as_tree"):
+            return True
+        # No parameter limits this kind of tree, so its rules are counted.
+        return self._size is not None and self._size.rules <= READABLE_RULES
 
     def train(self, rows: Indices) -> Trained:
         return self.fits.train(self.recipe, self.tuning.params, rows)
 
-    @cached_property
+    @property
     def size(self) -> Size | None:
         """That of the last split's model, if it is a readable one."""
-        return self.train(self.splits[-1].train).form(None).size if self.is_readable else None
+        return self._size if self.is_readable else None
+
+    @cached_property
+    def _size(self) -> Size | None:
+        return self.train(self.splits[-1].train).form(None).size
 
 
 class Comparison:
