@@ -34,9 +34,9 @@ TARGETS = {
 SEARCH = {"cv": 3, "scoring": "roc_auc"}
 
 
-def load(name):
+def load(name, target=None):
     raw = read_table(SHARED_DATA / "tables" / name)
-    schema, data = learn_table(raw, Roles(target=TARGETS[name]), ReadOptions())
+    schema, data = learn_table(raw, Roles(target or TARGETS[name]), ReadOptions())
     nominal = [feature.levels is not None and not feature.ordered for feature in schema.features]
     return data.X, data.y, np.array(nominal)
 

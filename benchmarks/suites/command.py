@@ -69,7 +69,8 @@ def run(scale):
         release, fresh = unpack_release(folder), {"NUMBA_CACHE_DIR": str(folder / "cache")}
 
         def seconds(path, target, environment):
-            arguments = "fit", path, "--target", target, "--out", folder / "run"
+            out = folder / ("old" if environment is release else "new")
+            arguments = "fit", path, "--target", target, "--out", out
             return run_command(*arguments, **environment).seconds
 
         first, times = seconds(*TABLES["the example"][:2], fresh), {}

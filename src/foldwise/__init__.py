@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from foldwise.families.linear.regression import LinearRegression as LinearRegression
     from foldwise.families.linear.svc import LinearSVC as LinearSVC
     from foldwise.families.neighbors.estimator import KNeighborsClassifier as KNeighborsClassifier
+    from foldwise.families.scorecard.estimator import ScorecardClassifier as ScorecardClassifier
     from foldwise.families.svm.estimator import SVC as SVC
     from foldwise.families.tree.c45.estimator import C45Classifier as C45Classifier
     from foldwise.families.tree.cart.estimator import (
@@ -70,6 +71,7 @@ _HOMES = {
     "RandomForestClassifier": "families.forest.estimator",
     "RandomForestRegressor": "families.forest.estimator",
     "SVC": "families.svm.estimator",
+    "ScorecardClassifier": "families.scorecard.estimator",
     "Study": "api",
     "export_graphviz": "families.tree.drawing",
     "export_text": "families.tree.drawing",

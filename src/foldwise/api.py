@@ -16,11 +16,15 @@ from foldwise.model.deployed import DeployedModel
 from foldwise.model.file import encode_model, read_model
 from foldwise.model.prediction import Scorer, Totals
 from foldwise.report.results import (
+    CARD_FILE,
+    CARD_MARK,
     READABLE_MODEL,
     RESULT_FILES,
+    check_card_file,
     check_not_a_result,
     check_readable_folder,
     check_results_folder,
+    has_card,
     has_readable,
 )
 from foldwise.runtime.files import expand_home
@@ -91,6 +95,7 @@ class Model:
         """The ID columns, `prediction`, `p_<label>` for each class, and `reasons` reasons per row.
 
         An additive model of a quantity adds `prediction_low` and `prediction_high`, a 95% interval.
+        A scorecard adds `score`.
 
         The result is a pandas frame for a pandas frame, with its index, and otherwise a Polars
         frame. A column that has changed wholesale raises InputError unless `force` is set.
@@ -105,15 +110,54 @@ class Model:
         return type(table)(columns, index=table.index)
 
     def evaluate(
-        self, table: Any, *, force: bool = False, **reading: Unpack[_Reading]
+        self,
+        table: Any,
+        *,
+        force: bool = False,
+        by: _Names = (),
+        against: str | None = None,
+        out: _Place | None = None,
+        **reading: Unpack[_Reading],
     ) -> dict[str, Any]:
-        """The figures on a labelled table or a pair `(X, y)`: what `evaluate --json` prints."""
-        from foldwise.study.assess.evaluation import evaluate
+        """The figures on a labelled table or a pair `(X, y)`: what `evaluate --json` prints.
 
-        table = _labelled(table, self._features, self.target)
-        evaluation = evaluate(self._deployed, table, _read_options(reading), force)
+        `by` names columns whose segments are measured, and `against` one with the present score.
+        With `out`, a page is written too.
+        """
+        from foldwise.report.checks import check_page_name, write_page
+        from foldwise.study.validate.evaluation import evaluate
+
+        if out is not None:
+            check_page_name(out, [table])
+        table, options = _labelled(table, self._features, self.target), _read_options(reading)
+        evaluation = evaluate(self._deployed, table, options, force, _names(by), against)
+        if out is not None:
+            write_page(evaluation, out)
         _warn(evaluation.findings)
         return _plain(evaluation)
+
+    def monitor(
+        self,
+        table: Any,
+        *,
+        by: str | None = None,
+        out: _Place | None = None,
+        **reading: Unpack[_Reading],
+    ) -> dict[str, Any]:
+        """How a table without outcomes differs from training: what `monitor --json` prints.
+
+        `by` names a column of dates or periods. With `out`, a page is written too.
+        """
+        from foldwise.monitor.monitoring import monitor
+        from foldwise.report.checks import check_page_name, write_page
+
+        if out is not None:
+            check_page_name(out, [table])
+        table = as_frame(table, self._features)
+        monitoring = monitor(self._deployed, table, _read_options(reading), by)
+        if out is not None:
+            write_page(monitoring, out)
+        return _plain(monitoring)
 
     def export(
         self,
@@ -189,9 +233,10 @@ class Study:
     def save(self, folder: _Place) -> None:
         """Write `model.json`, `summary.json`, `report.html` and `scores.csv`: all, or none.
 
-        A `readable` model goes to `readable/model.json`. They replace an earlier study's files.
-        Any other file of these names raises InputError.
+        A `readable` model goes to `readable/model.json`, and a scorecard to `scorecard.xlsx`. They
+        replace an earlier study's files. Any other file of these names raises InputError.
         """
+        from foldwise.model.card_workbook import card_workbook
         from foldwise.report.page import render_page
 
         outcome, folder = self._outcome, expand_home(folder)
@@ -208,7 +253,12 @@ class Study:
         if (readable := outcome.readable) is not None:
             check_readable_folder(folder, self._inputs)
             files[READABLE_MODEL] = lambda path: path.write_bytes(encode_model(readable))
-        write_folder(folder, files, outdated=[READABLE_MODEL] * has_readable(folder))
+        if (card := outcome.summary.scorecard) is not None:
+            check_card_file(folder, self._inputs)
+            workbook = card_workbook(card, outcome.summary.lang, CARD_MARK)
+            files[CARD_FILE] = lambda path: path.write_bytes(workbook)
+        outdated = [READABLE_MODEL] * has_readable(folder) + [CARD_FILE] * has_card(folder)
+        write_folder(folder, files, outdated)
 
 
 def load(model: _Place) -> Model:
@@ -252,6 +302,12 @@ def fit(
     test: Any = None,
     param: Mapping[str, Any] | None = None,
     monotone: Mapping[str, Literal["up", "down"]] | None = None,
+    bands: Mapping[str, Any] | None = None,
+    points: float | None = None,
+    odds: float | None = None,
+    pdo: float | None = None,
+    by: _Names = (),
+    against: str | None = None,
     folds: int = 5,
     seed: int = 0,
     jobs: int | None = None,
@@ -265,9 +321,10 @@ def fit(
 
     Every other argument means what the flag of the same name means in `foldwise fit`. `ordinal`
     maps a column to its levels, lowest first, `special` a column to its codes, `monotone` a column
-    to "up" or "down", and `param` a parameter to a value or a list of them. The reading options are
-    `encoding`, `separator`, `decimal`, `sheet`, `header_row`, `missing`, `date_order` and
-    `keep_footer`. A serious finding is also raised as a FoldwiseWarning.
+    to "up" or "down", `bands` a column to its cuts, and `param` a parameter to a value or a list of
+    them. The reading options are `encoding`, `separator`, `decimal`, `sheet`, `header_row`,
+    `missing`, `date_order` and `keep_footer`. A serious finding is also raised as a
+    FoldwiseWarning.
 
     >>> fit("examples/german-credit.csv", "risk", model="tree", miss_cost=5)
     <foldwise.Study tree of 'risk', 1,000 rows>
@@ -311,6 +368,12 @@ def fit(
         lang=lang,
         params={name: _listed(values) for name, values in (param or {}).items()},
         monotone=monotone or {},
+        bands=bands or {},
+        points=points,
+        odds=odds,
+        pdo=pdo,
+        by=_names(by),
+        against=against,
         folds=folds,
         seed=seed,
     )

@@ -1,4 +1,4 @@
-"""The five commands. Each imports what it needs when it runs, so that --help is instant."""
+"""The commands. Each imports what it needs when it runs, so that --help is instant."""
 
 import os
 import sys
@@ -10,7 +10,14 @@ from typing import Annotated, Any
 import typer
 from typer import Argument
 
-from foldwise.cli.flags import column_flags, flag, reading_flags, study_flags, with_flags
+from foldwise.cli.flags import (
+    column_flags,
+    flag,
+    reading_flags,
+    study_flags,
+    validation_flags,
+    with_flags,
+)
 from foldwise.errors import FoldwiseWarning, InputError
 from foldwise.runtime.files import expand_home, file_identities
 
@@ -25,6 +32,7 @@ _Table = Annotated[
 _Model = Annotated[Path, Argument(metavar="MODEL", help="A folder from fit, or its model.json.")]
 _Json = Annotated[bool, flag(None, None, "Print JSON.", "--json")]
 _Force = Annotated[bool, flag(None, None, "Go on if a column has changed wholesale.", "--force")]
+_Page = Annotated[Path | None, flag(None, "PAGE", "Also write a page, such as check.html.")]
 _Scheduler = Annotated[str | None, flag(None, "ADDRESS", "Run on this Dask scheduler.")]
 
 
@@ -69,7 +77,9 @@ def inspect(
 
 
 @app.command()
-@with_flags(study=study_flags, columns=column_flags, reading=reading_flags)
+@with_flags(
+    study=study_flags, validation=validation_flags, columns=column_flags, reading=reading_flags
+)
 def fit(
     *,
     table: _Table,
@@ -78,6 +88,7 @@ def fit(
     json: _Json = False,
     scheduler: _Scheduler = None,
     study: dict[str, Any],
+    validation: dict[str, Any],
     columns: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
@@ -92,7 +103,7 @@ def fit(
 
         if not json:  # The screen shows the findings.
             warnings.simplefilter("ignore", FoldwiseWarning)
-        result = api.fit(table, target, **study, **columns, **reading)
+        result = api.fit(table, target, **study, **validation, **columns, **reading)
     result.save(out)
     if json:
         show_json(result.summary)
@@ -134,30 +145,63 @@ def predict(
 
 
 @app.command()
-@with_flags(reading=reading_flags)
+@with_flags(validation=validation_flags, reading=reading_flags)
 def evaluate(
     *,
     model: _Model,
     table: _Table,
     json: _Json = False,
     force: _Force = False,
+    out: _Page = None,
+    validation: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
     """Measure a model on a labelled table, against the range promised at training."""
     from foldwise.cli.evaluation_screen import show_evaluation
-    from foldwise.cli.screen import report_findings, show_json
+    from foldwise.cli.screen import report_findings, report_line, show_json
     from foldwise.model.file import read_model
-    from foldwise.study.assess import evaluation
+    from foldwise.report.checks import check_page_name, write_page
+    from foldwise.study.validate import evaluation
     from foldwise.table.options import ReadOptions
 
-    result = evaluation.evaluate(
-        read_model(expand_home(model)), table, ReadOptions(**reading), force
-    )
+    deployed = read_model(expand_home(model))
+    if out is not None:
+        check_page_name(out, [table])
+    result = evaluation.evaluate(deployed, table, ReadOptions(**reading), force, **validation)
     report_findings(result.findings)
-    if json:
-        show_json(result)
-    else:
-        show_evaluation(result)
+    if out is not None:
+        write_page(result, out)
+        report_line(f"Wrote {out}.")
+    (show_json if json else show_evaluation)(result)
+
+
+@app.command()
+@with_flags(reading=reading_flags)
+def monitor(
+    *,
+    model: _Model,
+    table: _Table,
+    by: Annotated[str | None, flag(None, "COLUMN", "A line for each of its periods.")] = None,
+    json: _Json = False,
+    out: _Page = None,
+    reading: dict[str, Any],
+) -> None:
+    """Check whether a table without outcomes is still like the one that the model learned from."""
+    from foldwise.cli.monitor_screen import show_monitoring
+    from foldwise.cli.screen import report_line, show_json
+    from foldwise.model.file import read_model
+    from foldwise.monitor import monitoring
+    from foldwise.report.checks import check_page_name, write_page
+    from foldwise.table.options import ReadOptions
+
+    deployed = read_model(expand_home(model))
+    if out is not None:
+        check_page_name(out, [table])
+    result = monitoring.monitor(deployed, table, ReadOptions(**reading), by)
+    if out is not None:
+        write_page(result, out)
+        report_line(f"Wrote {out}.")
+    (show_json if json else show_monitoring)(result)
 
 
 @app.command()

@@ -4,16 +4,19 @@ from foldwise.cli.screen import show, show_rows
 from foldwise.messages import text
 from foldwise.metrics.registry import METRICS, auc_word
 from foldwise.model.deployed import Promise
-from foldwise.study.assess.evaluation import Evaluation
 from foldwise.study.assess.figures import Figure
 from foldwise.study.summary import Summary
+from foldwise.study.validate.evaluation import Evaluation
 
-_MAIN_METRICS = ("roc_auc", "recall", "precision", "accuracy", "cost", "rmse", "mae", "r2")
+_RISK_METRICS = ("gini", "ks")
+_MAIN_METRICS = ("recall", "precision", "accuracy", "cost", "rmse", "mae", "r2")
 
 
 def show_figures(result: Summary | Evaluation, positive: int | None) -> None:
     """The main metrics and their caveats. An evaluation also shows what training promised."""
-    names = dict.fromkeys((result.metric, *_MAIN_METRICS))
+    is_validated = isinstance(result, Evaluation) or result.scorecard or result.segments
+    more = _RISK_METRICS if is_validated else ()
+    names = dict.fromkeys((result.metric, "roc_auc", *more, *_MAIN_METRICS))
     figures = {name: result.test[name] for name in names if name in result.test}
     rows = []
     for name, figure in figures.items():

@@ -44,6 +44,8 @@ def with_flags(
 _reading = functools.partial(flag, "Reading (an ordinary file needs none of these)")
 _column = functools.partial(flag, "Columns", "COLUMN")
 _deciding = functools.partial(flag, "Decisions")
+_card = functools.partial(flag, "Scorecard (with --model scorecard)")
+_validating = functools.partial(flag, "Validation", "COLUMN")
 _tuning = functools.partial(flag, "Models")
 
 
@@ -94,7 +96,7 @@ def study_flags(
             "NAME,...",
             "Tune these in full, or all: tree, logistic or linear, additive, pairs, boosting, "
             "linear-svm, svm, knn, perceptron and mlp, which are compared by default; also "
-            "forest, optimal-tree, oblique-tree and c45.",
+            "scorecard, forest, optimal-tree, oblique-tree and c45.",
         ),
     ] = None,
     readable: Annotated[
@@ -117,13 +119,27 @@ def study_flags(
     min_recall: Annotated[float | None, _deciding("R", "Catch at least this share.")] = None,
     min_precision: Annotated[float | None, _deciding("P", "Be right this often.")] = None,
     capacity: Annotated[float | None, _deciding("SHARE", "Flag at most this share.")] = None,
+    bands: Annotated[
+        list[str] | None, _card("COLUMN=A,B,C", "Its cuts. Each is the top of its band.")
+    ] = None,
+    points: Annotated[float | None, _card("N", "The score at --odds; 600 by default.")] = None,
+    odds: Annotated[float | None, _card("N", "Good rows for each bad one; 50 by default.")] = None,
+    pdo: Annotated[float | None, _card("N", "Points that double the odds; 20 by default.")] = None,
     lang: Annotated[Literal["en", "zh"], flag(None, "en|zh", "The report's language.")] = "en",
 ) -> dict[str, Any]:
     given = dict(locals())
     texts = _assignments("--param", "max_depth=3,5", param)
+    given["bands"] = _assignments("--bands", "COLUMN=25,40,60", bands, adds=True)
     given["param"] = {name: list(map(_value, each)) for name, each in texts.items()}
     words = _assignments("--monotone", "COLUMN=up", monotone)
     return given | {"monotone": {name: ",".join(each) for name, each in words.items()}}
+
+
+def validation_flags(
+    by: Annotated[list[str] | None, _validating("Measure each of its segments.")] = None,
+    against: Annotated[str | None, _validating("Compare with this present score.")] = None,
+) -> dict[str, Any]:
+    return {"by": tuple(by or ()), "against": against}
 
 
 def _assignments(

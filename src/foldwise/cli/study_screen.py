@@ -2,20 +2,23 @@
 
 from pathlib import Path
 
+from foldwise.cli.block_screen import show_block
 from foldwise.cli.comparison_screen import show_comparison
 from foldwise.cli.figure_lines import show_figures
 from foldwise.cli.model_screen import show_effects, show_main_effects, show_rules
 from foldwise.cli.screen import reading_words, show, show_findings, show_heading
 from foldwise.messages import text
+from foldwise.report.card import card_block
 from foldwise.report.ladder import readable_sentence, size_words
-from foldwise.report.results import READABLE_FOLDER
+from foldwise.report.results import CARD_FILE, READABLE_FOLDER
+from foldwise.report.validation import validation_blocks
 from foldwise.report.words import Words
 from foldwise.study.describe.leaderboard import model_title
 from foldwise.study.summary import Summary
 
 _STRONGEST_COLUMNS = 5
 _SHOWN_NOTES, _BRIEF_NOTES = 8, 2
-_BRIEF_RULES = 4
+_BRIEF_RULES, _SHOWN_SEGMENTS = 4, 20
 _CUT_OFF_REASONS = {
     "default": "",
     "costs": ", which gives the least expected cost",
@@ -36,6 +39,9 @@ def show_study(summary: Summary, folder: Path) -> None:
     if compared := len(summary.leaderboard) > 2:
         show_comparison(summary)
     _show_explanation(summary, brief=compared)
+    for block in validation_blocks(summary, Words("en")):
+        if block.name in ("against", "segments"):
+            show_block(block, _SHOWN_SEGMENTS)
 
     show_heading("Data")
     show(f"- Read {summary.source.name} as {reading_words(summary.source.reading)}.", "dim")
@@ -44,7 +50,8 @@ def show_study(summary: Summary, folder: Path) -> None:
     show_findings(notes[:most])
     if len(notes) > most:
         show(f"- {len(notes) - most:,} more notes are in the report.", "dim")
-    show(f"Wrote model.json, summary.json, scores.csv and report.html to {folder}.")
+    card = f", {CARD_FILE}" * (summary.scorecard is not None)
+    show(f"Wrote model.json, summary.json, scores.csv{card} and report.html to {folder}.")
 
 
 def _show_answer(summary: Summary) -> None:
@@ -87,6 +94,9 @@ def _show_answer(summary: Summary) -> None:
 
 def _show_explanation(summary: Summary, brief: bool) -> None:
     """The chosen model's rules or effects. If it has neither, its most important columns."""
+    if summary.scorecard and summary.scorecard.model == summary.model and not brief:
+        show_block(card_block(summary.scorecard, "en"), most=200)
+        return
     if summary.effects and summary.effects[0].model == summary.model:
         effects = summary.effects[0]
         if brief:

@@ -126,6 +126,20 @@ class Grid(Block):
 
 
 @dataclass(eq=False)
+class Points(Block):
+    """A scorecard's score: `base`, plus the points of the band that each input names."""
+
+    inputs: Sequence[Node]
+    points: Sequence[Sequence[int]]
+    base: int
+
+    def expand(self) -> list[Node]:
+        pairs = zip(self.inputs, self.points, strict=True)
+        terms = (case(enumerate(own[:-1]), own[-1], of=band) for band, own in pairs)
+        return [total("score", [self.base, *terms])]
+
+
+@dataclass(eq=False)
 class Softmax(Block):
     """A probability per class from a score per class, or from the log odds of the second of two."""
 

@@ -8,6 +8,7 @@ from foldwise.families.forest.family import FOREST
 from foldwise.families.linear.family import LINEAR, LINEAR_SVM, LOGISTIC, PERCEPTRON
 from foldwise.families.neighbors.family import KNN
 from foldwise.families.network.family import MLP
+from foldwise.families.scorecard.family import SCORECARD
 from foldwise.families.svm.family import SVM
 from foldwise.families.tree.family import C45, OBLIQUE_TREE, OPTIMAL_TREE, TREE
 
@@ -15,7 +16,7 @@ from foldwise.families.tree.family import C45, OBLIQUE_TREE, OPTIMAL_TREE, TREE
 FAMILIES = {
     family.name: family
     for family in (
-        *(OPTIMAL_TREE, TREE, C45, OBLIQUE_TREE, LINEAR, LOGISTIC, ADDITIVE, PAIRS),
+        *(OPTIMAL_TREE, TREE, C45, OBLIQUE_TREE, LINEAR, LOGISTIC, SCORECARD, ADDITIVE, PAIRS),
         *(LINEAR_SVM, PERCEPTRON, KNN, SVM, MLP, FOREST, BOOSTING),
     )
 }

@@ -129,6 +129,10 @@ class _IntervalChooser:
         value = metric.read(self.totals)
         if isinstance(value, Undefined):
             return value
+        if metric.name == "gini":
+            area = self.estimate(METRICS["roc_auc"])
+            assert isinstance(area, Estimate)
+            return Estimate(value, 2 * area.low - 1, 2 * area.high - 1, area.method, area.caveat)
         trials = self._trials(metric)
         if trials is not None and self.is_simple:
             ends = intervals.wilson(value, int(np.count_nonzero(trials)), self._z())

@@ -43,6 +43,8 @@ class Metric:
 
     @property
     def tasks(self) -> tuple[Task, ...]:
+        if self.name == "gini":
+            return ("binary",)
         return ("regression",) if self.needs == "values" else ("binary", "multiclass")
 
     def label(self, lang: Language = "en") -> str:
@@ -50,6 +52,8 @@ class Metric:
 
     def suits(self, rows: ScoredRows) -> bool:
         """Whether the rows hold what the metric needs."""
+        if self.name == "gini" and rows.n_classes != 2:
+            return False
         return self._input(rows) is not None and (self.name != "cost" or rows.costs is not None)
 
     def _input(self, rows: ScoredRows) -> Array | None:
@@ -95,6 +99,10 @@ def _rate(name: str, totals: Totals) -> Floats:
     return confusion.mean_of_defined(np.where(counts.actual > 0, rates, np.nan))
 
 
+def _gini(totals: Totals) -> Floats:
+    return 2 * _ranked(ranking.AUC, totals) - 1
+
+
 def _brier(totals: Totals) -> Floats:
     return totals.mean("brier") / (2 if totals.n_classes == 2 else 1)
 
@@ -129,6 +137,7 @@ METRICS: dict[str, Metric] = {
     for metric in (
         _ranking_metric("roc_auc", ranking.AUC, "one-class"),
         _ranking_metric("average_precision", ranking.AVERAGE_PRECISION, "no-positives"),
+        Metric("gini", _gini, "scores", range=(-1.0, 1.0), undefined="metrics.one-class"),
         _ranking_metric("ks", ranking.KS, "one-class"),
         _loss_metric("log_loss", lambda totals: totals.mean("log"), "probabilities"),
         _loss_metric("brier", _brier, "probabilities", most=2.0),

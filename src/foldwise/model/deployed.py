@@ -14,6 +14,7 @@ from foldwise.families.base.form import Form
 from foldwise.families.base.intervals import Interval
 from foldwise.messages import Language, section
 from foldwise.metrics.decisions import DecisionRule
+from foldwise.model.profile import Profile
 from foldwise.table.schema import Schema, Target
 
 FORMAT_VERSION = 2
@@ -47,6 +48,7 @@ class DeployedModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     encoding: Encoding
     form: Form
     interval: Interval | None = None  # Around a predicted quantity.
+    profile: Profile | None = None  # What `monitor` compares a new table with.
 
     @property
     def n_outputs(self) -> int:
@@ -61,6 +63,13 @@ class DeployedModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     def sign(self) -> int:
         """The factor that makes a form's one score the log odds of the positive class."""
         return -1 if self.positive == 0 else 1
+
+    @property
+    def cut_off_score(self) -> int | None:
+        """Of a scorecard, the highest score that is flagged."""
+        if not self.form.can("as_card") or self.rule is None or self.rule.threshold is None:
+            return None
+        return self.form.as_card().cut_off(self.rule.threshold)
 
     def outputs(self, X: Floats, first_row: int = 0) -> Floats:
         """Probabilities (rows, classes), or a numeric outcome as (rows, 1)."""
@@ -92,10 +101,24 @@ class DeployedModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
             raise ValueError("the decision rule does not suit the target")
         if self.rule is not None:
             self.rule.validate(self.n_outputs)
+        if self.form.can("as_card"):
+            self._validate_card()
+        if self.profile is not None:
+            self.profile.validate(self.schema, self.n_outputs)
         if self.interval is not None:
             if self.rule is not None:
                 raise ValueError("classes cannot have an interval")
             self.interval.validate()
+
+    def _validate_card(self) -> None:
+        card, features = self.form.as_card(), self.schema.features
+        fits = card.positive == self.positive and self.encoding == Encoding.unchanged(len(features))
+        for each in card.characteristics if fits else ():
+            feature = features[each.column]
+            fits &= each.codes == len(feature.codes) and not feature.is_code
+            fits &= each.groups is None or feature.levels is not None
+        if not fits:
+            raise ValueError("the card does not suit the schema")
 
 
 def _require_finite(values: Floats, first_row: int) -> None:

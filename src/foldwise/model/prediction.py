@@ -26,6 +26,7 @@ class Totals:
     """The rows scored so far. `findings` is filled in once the whole table has been read."""
 
     rows: int = 0
+    flagged: int = 0
     findings: list[Finding] = field(default_factory=list)
 
 
@@ -50,10 +51,12 @@ class Scorer:
         for raw in read_batches(source, self.options, self.model.schema):
             if waiting is not None:
                 yield self._score(*waiting, totals)
-            waiting = _match(matcher, raw), _places(raw)
+            waiting = match_batch(matcher, raw), _places(raw)
         totals.findings += matcher.verdict(self.force)
         if waiting is not None:
             yield self._score(*waiting, totals)
+        if self.model.profile is not None and self.model.positive is not None:
+            totals.findings += self.model.profile.flagged_findings(totals.flagged, totals.rows)
 
     def write(self, source: str, out: Path | None, protected: Sequence[Path] = ()) -> Totals:
         """Score a file into a file or standard output, or a folder of Parquet into a folder."""
@@ -70,6 +73,10 @@ class Scorer:
         columns = prediction_columns(model.schema.target, outputs, decided)
         if model.interval is not None:
             columns += map(pl.Series, INTERVAL_NAMES, model.interval.ends(outputs[:, 0]))
+        if model.form.can("as_card"):
+            columns.append(pl.Series("score", model.form.as_card().scores(batch.X)))
+        if decided is not None and model.positive is not None:
+            totals.flagged += int(np.count_nonzero(decided == model.positive))
         if self.reasons:
             from foldwise.model.reasons import reason_columns
 
@@ -79,7 +86,7 @@ class Scorer:
         return scored if places is None else scored.select(pl.all().gather(places))
 
 
-def _match(matcher: Matcher, raw: RawTable) -> Dataset:
+def match_batch(matcher: Matcher, raw: RawTable) -> Dataset:
     """A column that seems absent may only be garbled, so a refusal names a guessed encoding."""
     try:
         return matcher.read(raw)
@@ -121,7 +128,7 @@ def _score_folder(scorer: Scorer, folder: Path, out: Path | None) -> Totals:
         for name, result in zip(names, done, strict=True)
         for each in result.findings
     ]
-    return Totals(sum(result.rows for result in done), findings)
+    return Totals(sum(result.rows for result in done), findings=findings)
 
 
 def _score_file(job: tuple[Path, Path], scorer: Scorer) -> Totals:

@@ -10,7 +10,10 @@ from foldwise.errors import InputError
 from foldwise.families.base.contributions import Contributions
 from foldwise.families.base.terms import median
 from foldwise.messages import text
+from foldwise.model.amounts import amount
+from foldwise.model.card_words import card_reasons
 from foldwise.model.deployed import DeployedModel
+from foldwise.model.ordinary import ordinary_cells
 from foldwise.runtime.threads import map_threads
 from foldwise.table.schema import Column, Feature
 
@@ -27,6 +30,8 @@ def reason_columns(model: DeployedModel, X: Floats, outputs: Floats, count: int)
             f"--reasons is {count:,}, but a row has at most one reason for each of the model's "
             f"columns. Ask for {len(columns):,} or fewer."
         )
+    if model.form.can("as_card"):
+        return card_reasons(model, X, count)
     step = max(_BLOCK_CELLS // max(len(model.encoding.owners), X.shape[1]), 256)
     blocks = [slice(start, start + step) for start in range(0, max(len(X), 1), step)]
     found = map_threads(lambda at: _strongest(model, X[at], outputs[at], count), blocks)
@@ -72,6 +77,7 @@ def _strongest(
     starts, rows = sizes.cumsum() - sizes, np.arange(len(X))
     has_codes = np.array([bool(column.special) for column in model.schema.columns])
     strengths = np.add.reduceat(values, starts, axis=1) if sizes.max() > 1 else values.copy()
+    strengths[ordinary_cells(model.schema, X, found.bounds)] = -np.inf
     noise = _ROUNDING * (np.abs(found.base) + np.abs(values).sum(axis=1))
     features, bounds = np.full((count, len(X)), -1), np.full((2, count, len(X)), np.inf)
     for rank in range(min(count, len(sizes))):
@@ -103,26 +109,16 @@ def _phrase(model: DeployedModel, position: int, column: Column, feature: Featur
         phrase = pl.lit(pl.Series(words)).gather(x.cast(pl.Int64))
     else:
         sides = [
-            pl.when(bound.is_finite()).then(pl.lit(sign) + _amount(bound, column))
+            pl.when(bound.is_finite()).then(pl.lit(sign) + amount(bound, column))
             for sign, bound in (("> ", pl.col("low")), ("≤ ", pl.col("high")))
         ]
         note = pl.coalesce(
             sides[0] + ", " + sides[1], *sides, _typical_value(model, position, column)
         )
-        phrase = pl.lit(f"{name} = ") + _amount(x, column) + (" (" + note + ")").fill_null("")
+        phrase = pl.lit(f"{name} = ") + amount(x, column) + (" (" + note + ")").fill_null("")
     may_be_new = column.kind == "category" and not column.pools_new
     blank = "export.blank-or-unseen" if may_be_new else "export.blank"
     return phrase.fill_null(text(blank, lang, column=column.name))
-
-
-def _amount(number: pl.Expr, column: Column) -> pl.Expr:
-    """A number with all of its digits, and the column's percent sign, currency or unit."""
-    form, suffix = column.number, ""
-    if form and form.percent:
-        number, suffix = (number * 100).round_sig_figs(14), "%"
-    elif form and (form.unit or len(form.signs) == 1):
-        suffix = f" {form.unit or form.signs[0].upper()}"
-    return number.cast(pl.String).str.strip_suffix(".0") + suffix
 
 
 def _typical_value(model: DeployedModel, position: int, column: Column) -> pl.Expr:
@@ -133,8 +129,8 @@ def _typical_value(model: DeployedModel, position: int, column: Column) -> pl.Ex
         for term in model.encoding.scaled:
             if term.feature == position:
                 word, value, spread = "export.average", term.center, term.scale
-    if value is None:
+    if value is None or (column.profile and column.profile.two_valued):
         return pl.lit(None, pl.String)
     if 0 < spread < math.inf:
         value = round(value, 2 - math.floor(math.log10(spread))) + 0.0
-    return pl.lit(f"{text(word, model.lang)} ") + _amount(pl.lit(value, pl.Float64), column)
+    return pl.lit(f"{text(word, model.lang)} ") + amount(pl.lit(value, pl.Float64), column)

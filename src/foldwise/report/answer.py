@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.metrics.registry import auc_word
+from foldwise.model.card_view import CardView
 from foldwise.report.classes import class_name
 from foldwise.report.effects import curve_points
 from foldwise.report.words import Words, clip, number, percent
@@ -141,8 +142,18 @@ def main_rule(summary: Summary, t: Words) -> str:
     )
 
 
+def _card_direction(card: CardView, column: str, t: Words) -> str:
+    own = next((each for each in card.columns if each.column == column), None)
+    bands = sorted((b for b in own.bands if b.rows), key=lambda b: b.points) if own else []
+    if not bands or bands[0].points == bands[-1].points:
+        return ""
+    return t("chance-levels", high=clip(bands[0].band, 60), low=clip(bands[-1].band, 60))
+
+
 def direction(summary: Summary, column: str, t: Words) -> str:
     """How the prediction moves with a column, if the chosen model's effects show it."""
+    if summary.scorecard and summary.scorecard.model == summary.model:
+        return _card_direction(summary.scorecard, column, t)
     # Parts of a date and principal components are not named as a column, so they never match.
     views = (view for view in summary.effects if view.model == summary.model)
     effect = next((each for view in views for each in view.columns if each.feature == column), None)

@@ -16,7 +16,9 @@ def commands(summary: Summary, folder: str, t: Words) -> list[tuple[str, str]]:
     suffix = kind if kind in _SUFFIXES else "csv"
     predict = f"foldwise predict {model} next-month.{suffix} --reasons 3 --out scored.csv"
     evaluate = f"foldwise evaluate {model} outcomes.{suffix}"
-    found = [(t("command-predict"), predict), (t("command-evaluate"), evaluate)]
+    monitor = f"foldwise monitor {model} next-month.{suffix} --out monitor.html"
+    found = [(t("command-predict"), predict), (t("command-monitor"), monitor)]
+    found.append((t("command-evaluate"), evaluate))
     if summary.exportable == summary.model:
         flags = "--to sql --dialect postgres --source-table my_table --out score.sql"
         found.append((t("command-sql"), f"foldwise export {model} {flags}"))

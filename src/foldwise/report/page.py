@@ -1,6 +1,5 @@
 """The summary as one self-contained page."""
 
-from contextlib import suppress
 from functools import cache
 from html import escape
 from pathlib import Path
@@ -11,9 +10,10 @@ import msgspec
 from markupsafe import Markup
 
 from foldwise.metrics.registry import METRICS
-from foldwise.report import plots
+from foldwise.report import plots, templating
 from foldwise.report.answer import answer, direction, is_significant, main_rule
-from foldwise.report.bundle import cache_folders, chart_script
+from foldwise.report.bundle import chart_script
+from foldwise.report.card import card_block
 from foldwise.report.classes import commonest, mistaken_for, swatches
 from foldwise.report.commands import commands
 from foldwise.report.cut_off import slider
@@ -21,10 +21,9 @@ from foldwise.report.effects import drawn_effects, effect_size
 from foldwise.report.ladder import readable_sentence, rungs
 from foldwise.report.results import READABLE_FOLDER
 from foldwise.report.tree import drawn_tree
+from foldwise.report.validation import validation_blocks
 from foldwise.report.words import Words, clip, number, percent, probability
 from foldwise.study.summary import Summary
-
-_LONGEST_TEXT = 2_000
 
 
 def render_page(summary: Summary, folder: str = "run") -> str:
@@ -42,6 +41,8 @@ def render_page(summary: Summary, folder: str = "run") -> str:
         swatches=swatches(summary),
         tree=summary.tree and drawn_tree(summary, summary.tree, t),
         effects=[drawn_effects(summary, each, t) for each in summary.effects if each.columns],
+        card=summary.scorecard and card_block(summary.scorecard, summary.lang),
+        validation=validation_blocks(summary, t),
         curves=[(each, colours[each.position]) for each in charts.curves],
         commands=commands(summary, folder, t),
         chart_script=Markup(chart_script()),
@@ -57,26 +58,9 @@ def notebook_html(summary: Summary) -> str:
     )
 
 
-class _TemplateCache(jinja2.FileSystemBytecodeCache):
-    """Compiling the templates takes longer than filling them, but a page must not depend on it."""
-
-    def dump_bytecode(self, bucket: Any) -> None:
-        with suppress(OSError):
-            super().dump_bytecode(bucket)
-
-
 @cache
 def _template() -> jinja2.Template:
-    loader = jinja2.PackageLoader("foldwise.report")
-    environment = jinja2.Environment(
-        loader=loader,
-        bytecode_cache=_TemplateCache(str(cache_folders()[0])),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=lambda value: clip(value, _LONGEST_TEXT) if type(value) is str else value,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templating.environment()
     environment.filters |= {
         "clip": clip,
         "count": "{:,}".format,
@@ -94,7 +78,6 @@ def _template() -> jinja2.Template:
         "mistaken_for": mistaken_for,
         "metrics": METRICS,
         "plots": plots,
-        "verbatim": lambda name: Markup(loader.get_source(environment, name)[0]),
     }
     return environment.get_template("page.html")
 

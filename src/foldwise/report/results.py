@@ -21,6 +21,9 @@ _PATTERNS = {
     "scores.csv": rb"(?:\xef\xbb\xbf)?(?:%b,)?row,actual,%b,used_in_tuning\r?\n" % (_NAMES, _NAMES),
 }
 RESULT_FILES = tuple(_PATTERNS)
+CARD_FILE = "scorecard.xlsx"
+# The archive's comment. A spreadsheet program drops it, so a file that has it was never edited.
+CARD_MARK = b"foldwise scorecard"
 READABLE_FOLDER = "readable"
 READABLE_MODEL = f"{READABLE_FOLDER}/model.json"
 # The start of these two is enough, and they can be very long.
@@ -50,6 +53,22 @@ def check_readable_folder(folder: Path, inputs: Iterable[object] = ()) -> None:
                 f"{place} holds other results, and the readable model would go there. "
                 "Move or rename it, or name another folder."
             )
+
+
+def check_card_file(folder: Path, inputs: Iterable[object] = ()) -> None:
+    """Refuse a folder where the card's workbook would replace anything but an unedited one."""
+    with write_errors(folder):
+        check_folder(folder, [CARD_FILE], inputs)
+        if os.path.lexists(folder / CARD_FILE) and not has_card(folder):
+            raise InputError(
+                f"{folder / CARD_FILE} is not as `foldwise fit` wrote it, and the results would "
+                "replace it. Move or rename it, or name another folder."
+            )
+
+
+def has_card(folder: Path) -> bool:
+    path = folder / CARD_FILE
+    return path.is_file() and path.read_bytes().endswith(CARD_MARK)
 
 
 def has_readable(folder: Path) -> bool:

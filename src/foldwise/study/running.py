@@ -12,6 +12,7 @@ import polars as pl
 from foldwise.core.convergence import collect_unconverged
 from foldwise.core.findings import Finding, finding
 from foldwise.metrics.registry import METRICS
+from foldwise.model.card_view import card_view
 from foldwise.model.deployed import DeployedModel, Promise
 from foldwise.runtime.blas import serial_blas
 from foldwise.runtime.jit import start_numba
@@ -32,9 +33,12 @@ from foldwise.study.describe.ladder import ReadableChoice, ladder
 from foldwise.study.describe.leaderboard import Standing, leaderboard
 from foldwise.study.memory import check_fitting, check_reading
 from foldwise.study.monotone import direction_words
+from foldwise.study.profiles import profiled
 from foldwise.study.settings import Settings, make_plan
 from foldwise.study.summary import ColumnUse, Protocol, Summary
 from foldwise.study.tables import Tables, read_tables
+from foldwise.study.validate.pack import Pack, validate
+from foldwise.study.validate.rates import Tested
 from foldwise.table.options import ReadOptions, Roles
 
 _LIBRARIES = ("foldwise", "numpy", "scipy", "numba", "scikit-learn", "polars")
@@ -72,14 +76,17 @@ def _study(tables: Tables, settings: Settings) -> Outcome:
         lambda: _measured(tables, second, settings) if second else (None, None),
     )
     sizes = {each.name: each.form.size for each in (model, readable) if each}
-    (tree, effects), standings = together(
+    (tree, effects), standings, pack, (model, readable) = together(
         lambda: explanations(model, readable, problem, splitter, selection),
         lambda: leaderboard(selection, skipped, sizes),
+        lambda: _validated(tables, assessment, model, settings.seed),
+        lambda: profiled(tables, [(model, assessment), (readable, second)]),
     )
     findings = [
         *about_data,
         *model_findings(problem, assessment, test, target),
         *_fitting_findings(assessment.shipped.trained, model, standings),
+        *pack.findings,
         *tables.findings,
     ]
     summary = Summary(
@@ -101,6 +108,9 @@ def _study(tables: Tables, settings: Settings) -> Outcome:
         test=test,
         interval=interval_check(model.interval, assessment),
         confusion=confusion(assessment.scored),
+        validation=pack.validation,
+        segments=pack.segments,
+        scorecard=card_view(model) or (readable and card_view(readable)),
         leaderboard=standings,
         ladder=ladder(selection),
         readable=readable and ReadableChoice(readable.name, readable_test),
@@ -121,8 +131,19 @@ def _study(tables: Tables, settings: Settings) -> Outcome:
         seed=settings.seed,
         versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
     )
-    scores = training_scores(tables.dataset, target, assessment)
+    swaps = (None, None) if tables.test else (pack.swapped_in, pack.swapped_out)
+    scores = training_scores(tables.dataset, model, assessment, *swaps)
     return Outcome(model, summary, scores, readable)
+
+
+def _validated(tables: Tables, assessment: Assessment, model: DeployedModel, seed: int) -> Pack:
+    tested, timeline = (
+        Tested(assessment.scored, assessment.compared, assessment.level),
+        tables.timeline,
+    )
+    fitted = [timeline.span(fold.train) if timeline else None for fold in assessment.folds]
+    folds = [fold.test for fold in assessment.folds]
+    return validate(model, tested, assessment.test_problem.X, folds, fitted, tables.side, seed)
 
 
 def _measured(

@@ -9,6 +9,7 @@ import numpy as np
 from foldwise.arrays import Floats
 from foldwise.core.validation import check_choice, check_number, parameters_of
 from foldwise.errors import InputError, listing, suggestion
+from foldwise.families.base.card import Scaling
 from foldwise.families.base.family import Family
 from foldwise.families.registry import FAMILIES, REFERENCES
 from foldwise.messages import Language
@@ -22,7 +23,7 @@ from foldwise.table.options import ReadOptions, find_column
 from foldwise.table.read.reading import read_table
 from foldwise.table.schema import Target
 
-_ALL = "all"
+_ALL, _CARD = "all", "scorecard"
 _COST_COLUMNS = ("actual", "predicted", "cost")
 # The study sets these itself, or could not store a model that changes them.
 _RESERVED = {
@@ -52,6 +53,12 @@ class Settings:
     lang: Language = "en"
     params: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     monotone: Mapping[str, str] = field(default_factory=dict)
+    bands: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    points: float | None = None
+    odds: float | None = None
+    pdo: float | None = None
+    by: tuple[str, ...] = ()
+    against: str | None = None
     folds: int = 5
     seed: int = 0
 
@@ -72,6 +79,17 @@ class Settings:
             raise InputError(f'monotone is {self.monotone!r}. Give a dict such as {{"age": "up"}}.')
         if len(flags := self.decision_flags) > 1:
             raise InputError(f"{' and '.join(flags)} each set the cut-off. Give only one of them.")
+        if not isinstance(self.bands, Mapping):
+            raise InputError(f'bands is {self.bands!r}. Give a dict such as {{"age": [25, 40]}}.')
+        self.scaling.check("--")
+        for flag in ("bands", "points", "odds", "pdo"):
+            if getattr(self, flag) not in (None, {}) and not {_CARD, _ALL} & set(self.models):
+                raise InputError(f"--{flag} is for a scorecard. Add --model {_CARD}, or drop it.")
+
+    @property
+    def scaling(self) -> Scaling:
+        given = {"points": self.points, "odds": self.odds, "pdo": self.pdo}
+        return Scaling(**{name: value for name, value in given.items() if value is not None})
 
     @property
     def _shares(self) -> dict[str, float | None]:
@@ -126,6 +144,8 @@ def make_goal(settings: Settings, target: Target) -> Goal:
         )
     if metric.name == "cost" and costs is None:
         raise InputError("--metric cost needs the costs. Give --miss-cost or --costs.")
+    if metric.name == "gini":  # It puts models in the same order.
+        metric = METRICS["roc_auc"]
     return Goal(metric, positive, costs, settings.demand)
 
 
@@ -172,6 +192,8 @@ def _families(settings: Settings, problem: Problem) -> tuple[list[Family], list[
     for name in settings.models:
         if name not in (*names, _ALL):
             outcome = "classes" if problem.n_classes else "a quantity"
+            if problem.n_classes and "binary" in FAMILIES[name].tasks:
+                outcome = f"{problem.n_classes} classes, only two"
             raise InputError(
                 f'The model "{name}" cannot predict {outcome}. Choose from '
                 f"{listing(names, most=12)}, or change the task with --task."
@@ -181,6 +203,12 @@ def _families(settings: Settings, problem: Problem) -> tuple[list[Family], list[
         wanted = [family for family in suited if family.default]
     elif _ALL not in settings.models:
         wanted = [family for family in suited if family.name in settings.models]
+    for family in wanted if settings.pca else ():
+        if not family.rotates and family.name in settings.models:
+            raise InputError(
+                f"--pca mixes the columns, which a {family.name} cannot take. Drop it."
+            )
+    wanted = [family for family in wanted if family.rotates or not settings.pca]
     if settings.readable and not (settings.models or settings.params):
         wanted = [family for family in wanted if family.readable or family.on_ladder]
     skipped = [f for f in wanted if f.is_too_slow_for(problem) and f.name not in settings.models]

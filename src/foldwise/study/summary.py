@@ -7,6 +7,7 @@ import msgspec
 from foldwise.core.findings import Finding
 from foldwise.messages import Language
 from foldwise.metrics.decisions import DecisionRule
+from foldwise.model.card_view import CardView
 from foldwise.study.assess.figures import Figure
 from foldwise.study.assess.importance import Importance
 from foldwise.study.assess.interval import IntervalCheck
@@ -16,6 +17,8 @@ from foldwise.study.describe.effects import EffectsView
 from foldwise.study.describe.ladder import ReadableChoice, Step
 from foldwise.study.describe.leaderboard import Standing
 from foldwise.study.describe.tree_view import TreeView
+from foldwise.study.validate.pack import Validation
+from foldwise.study.validate.segments import Segment
 from foldwise.table.options import Task
 from foldwise.table.raw import Reading
 from foldwise.table.schema import Label
@@ -77,6 +80,9 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     test: dict[str, Figure]
     interval: IntervalCheck | None = None  # If `predict` gives a quantity with an interval.
     confusion: list[list[int]] | None  # Of the tested rows: [actual][predicted].
+    validation: Validation | None = None
+    segments: list[Segment] = []
+    scorecard: CardView | None = None  # Of the chosen model, or else of the readable one.
     leaderboard: list[Standing]
     ladder: list[Step] = []
     readable: ReadableChoice | None = None

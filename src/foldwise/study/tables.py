@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise.core.findings import Finding, finding
 from foldwise.errors import InputError
+from foldwise.study.bands import card_request
 from foldwise.study.duplicates import copied_rows, excess_duplicates, merge_groups
 from foldwise.study.entities import entity_findings
 from foldwise.study.monotone import read_directions
@@ -14,8 +15,9 @@ from foldwise.study.problem import Goal, Problem
 from foldwise.study.settings import Settings, make_goal
 from foldwise.study.splitting import Splitter
 from foldwise.study.summary import Source
+from foldwise.study.validate.columns import SideColumns, Timeline, read_side_columns
 from foldwise.table.match.matching import match_table
-from foldwise.table.options import ReadOptions, Roles
+from foldwise.table.options import ReadOptions, Roles, find_column
 from foldwise.table.raw import RawTable
 from foldwise.table.read.reading import read_table
 from foldwise.table.schema import Column, Schema
@@ -38,6 +40,8 @@ class Tables:
     test: Problem | None
     test_source: Source | None
     findings: list[Finding]
+    side: SideColumns  # Of the table whose rows are tested.
+    timeline: Timeline | None  # Of the training table.
 
 
 def read_tables(
@@ -45,11 +49,15 @@ def read_tables(
 ) -> Tables:
     raw = read_table(table, options)
     source = _source(raw)
-    schema, dataset = learn_table(raw, roles, options)
+    schema, dataset = learn_table(raw, _without_rival(roles, settings.against, raw), options)
+    by, against = (settings.by, settings.against) if test_table is None else ((), None)
+    side = read_side_columns(raw, dataset.rows, schema, options, by, against)
+    timeline = side.timeline
     problem = pose(dataset, schema, make_goal(settings, schema.target), settings.seed)
     _require_enough_rows(problem, schema, source.name)
     directions = read_directions(settings.monotone, schema, problem.goal.positive)
-    problem = replace(problem, directions=directions)
+    card = card_request(settings.bands, settings.scaling, schema, problem)
+    problem = replace(problem, directions=directions, card=card)
     findings = list(dataset.findings)
     if duplicates := excess_duplicates(problem.X, settings.seed):
         given = problem.groups
@@ -72,11 +80,24 @@ def read_tables(
         test_source, rows = _source(raw), match_table(raw, schema, options, target=True)
         test = pose(rows, schema, problem.goal, settings.seed)
         findings += rows.findings
+        side = read_side_columns(raw, rows.rows, schema, options, settings.by, settings.against)
         if shared := copied_rows(test.X, problem.X, settings.seed):
             findings.append(
                 finding("study.test-overlap", "serious", count=shared, rows=len(test.y))
             )
-    return Tables(schema, dataset, source, problem, splitter, test, test_source, findings)
+    return Tables(
+        schema, dataset, source, problem, splitter, test, test_source, findings, side, timeline
+    )
+
+
+def _without_rival(roles: Roles, against: str | None, raw: RawTable) -> Roles:
+    """A model is compared with the present score, and so does not learn from it, unless kept."""
+    names = raw.frame.columns
+    name = None if against is None else find_column(str(against), names)
+    given = (roles.target, *roles.keep, *roles.ids)
+    if name is None or any(find_column(str(each), names) == name for each in given):
+        return roles
+    return replace(roles, drop=(*roles.drop, name))
 
 
 def pose(dataset: Dataset, schema: Schema, goal: Goal, seed: int) -> Problem:

@@ -159,7 +159,7 @@ def _xlsx(batches: Iterator[pl.DataFrame], file: IO[bytes], path: str | Path) ->
                             f"{SHEET_CELL_CHARACTERS:,} characters of a cell. "
                             "Write .csv or .parquet."
                         )
-                    _write_cell(sheet, row, column, value)
+                    write_cell(sheet, row, column, value)
         finally:
             try:
                 book.close()
@@ -168,7 +168,7 @@ def _xlsx(batches: Iterator[pl.DataFrame], file: IO[bytes], path: str | Path) ->
     file.write(packed.getbuffer())
 
 
-def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
+def write_cell(sheet: Any, row: int, column: int, value: object) -> None:
     if value is None or value != value:
         return
     if isinstance(value, bool):

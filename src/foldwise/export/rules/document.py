@@ -15,6 +15,7 @@ from foldwise.families.tree.fitted.conditions import Condition, LevelSet, SumRan
 from foldwise.families.tree.fitted.nodes import Tree
 from foldwise.families.tree.fitted.rules import describe, leaf_rules
 from foldwise.metrics.decisions import DecisionRule
+from foldwise.model.card_view import CardView, card_view
 from foldwise.model.deployed import DeployedModel
 from foldwise.table.schema import Feature, Label
 
@@ -91,16 +92,17 @@ class RulesDocument(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
     components: list[Component] = []
     rules: list[LeafRule] = []
     scorecard: Scorecard | None = None
+    card: CardView | None = None  # Of --model scorecard, whose points are whole numbers.
 
 
 def rules_document(model: DeployedModel) -> RulesDocument:
     form, target, rule = model.form, model.schema.target, model.rule or DecisionRule()
-    if not (form.can("as_tree") or form.can("effects")):
+    if not (form.can("as_tree") or form.can("effects") or form.can("as_card")):
         raise InputError(
             f'The "{model.name}" model has no rules to print. Fit again with --model tree for '
-            "rules, or --model logistic,additive for a scorecard; or see predict --reasons."
+            "rules, or --model scorecard,additive for points; or see predict --reasons."
         )
-    effects = None if form.can("as_tree") else form.effects(model.schema, model.encoding)
+    effects = form.effects(model.schema, model.encoding) if form.can("effects") else None
     return RulesDocument(
         model=model.name,
         target=target.name,
@@ -111,7 +113,8 @@ def rules_document(model: DeployedModel) -> RulesDocument:
         new_levels={c.name: c.level_names[-1] for c in model.schema.columns if c.pools_new},
         special={c.name: [e.value for e in c.special] for c in model.schema.columns if c.special},
         components=_components(model.schema.features, (effects or model).encoding),
-        rules=[] if effects else _rules(model, form.as_tree()),
+        rules=_rules(model, form.as_tree()) if form.can("as_tree") else [],
+        card=card_view(model),
         scorecard=_scorecard(model, effects) if effects else None,
     )
 

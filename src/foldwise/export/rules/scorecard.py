@@ -12,6 +12,7 @@ from foldwise.core.terminal import terminal_text
 from foldwise.export.rules.document import Bands, Item, PairItem, Scorecard
 from foldwise.families.base.outline import distinct_texts, level_label, outline, range_labels
 from foldwise.messages import Language, text
+from foldwise.model.card_view import CardView, card_rules
 from foldwise.model.deployed import DeployedModel
 
 _MOST_POINTS, _MOST_LEVELS = 12, 10
@@ -35,6 +36,14 @@ def scorecard_lines(model: DeployedModel, card: Scorecard) -> Iterator[str]:
     else:
         yield ""
         yield from _aligned(_every_point(card, classes, pooling, lang))
+
+
+def whole_points_lines(card: CardView, lang: Language) -> Iterator[str]:
+    yield from card_rules(card, lang)
+    table = [[], [text("card.base", lang), str(card.base)]]
+    for column in card.columns:
+        table += [[column.column], *([f"  {b.band}", f"{b.points:+}"] for b in column.bands)]
+    yield from _aligned(table, right=True)
 
 
 def _blank_word(item: Item, pooling: set[str], lang: Language) -> str:

@@ -7,7 +7,7 @@ import msgspec
 from foldwise.core.terminal import terminal_text
 from foldwise.errors import InputError
 from foldwise.export.rules.document import Component, LeafRule, rules_document
-from foldwise.export.rules.scorecard import scorecard_lines
+from foldwise.export.rules.scorecard import scorecard_lines, whole_points_lines
 from foldwise.families.tree.fitted.graph import dot_source, node_colors
 from foldwise.families.tree.fitted.routing import shares_rows
 from foldwise.families.tree.fitted.rules import number_text
@@ -26,11 +26,13 @@ def model_rules(model: DeployedModel, json: bool = False) -> str:
     for column, pool in document.new_levels.items():
         lines.append(text("export.new-is-rare", lang, column=column, pool=pool))
     card = document.scorecard
-    if card is None or card.pairs or document.components:  # These may name a column's codes.
+    if document.rules or (card and card.pairs) or document.components:  # They may name codes.
         for amount, code in (each.features for each in model.schema.columns if each.special):
             names = {"column": amount.name, "feature": code.name, "codes": ", ".join(amount.codes)}
             lines.append(text("export.special", lang, **names))
-    if document.scorecard:
+    if document.card:
+        lines += whole_points_lines(document.card, lang)
+    elif document.scorecard:
         lines += scorecard_lines(model, document.scorecard)
     else:
         is_shared = shares_rows(model.form.as_tree())

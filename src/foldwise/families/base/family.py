@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Literal, TypeAlias
 
 from foldwise.arrays import Array, Floats
+from foldwise.families.base.card import CardRequest
 from foldwise.families.base.form import Form
 from foldwise.messages import Language
 
@@ -39,6 +40,7 @@ class TrainingData:
     directions: tuple[int, ...] | None = field(default=None, kw_only=True)
     # The least outcome of the whole table, which a loss must be able to take.
     lowest: float = field(default=-math.inf, kw_only=True)
+    card: CardRequest = field(default_factory=CardRequest, kw_only=True)
 
     @property
     def nominal_positions(self) -> list[int] | None:
@@ -96,6 +98,7 @@ class Family:
     # Attributes that spare its estimator work on what is only shown, for fits that are only scored.
     when_scoring: Mapping[str, Any] = field(default_factory=dict)
     monotone: bool = False  # Its estimator obeys the `directions`.
+    rotates: bool = True  # It can take the components of --pca.
     intervals: bool = False  # Its predictions of a quantity come with an interval.
     size_limit: SizeLimit | None = None
     tuning_rows: int = TUNING_ROWS  # It is tuned on a sample of this size.

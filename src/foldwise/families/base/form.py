@@ -8,6 +8,7 @@ import msgspec
 from foldwise.arrays import Floats
 from foldwise.errors import InputError
 from foldwise.expression.nodes import Node
+from foldwise.families.base.card import Card
 from foldwise.families.base.contributions import Contributions
 from foldwise.families.base.effects import Effects
 from foldwise.families.base.encoding import Encoding
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
     from foldwise.families.tree.fitted.nodes import Tree
 
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
-Ability: TypeAlias = Literal["contributions", "effects", "shapley", "expression", "as_tree"]
+Ability: TypeAlias = Literal[
+    "contributions", "effects", "shapley", "expression", "as_tree", "as_card"
+]
 Scale: TypeAlias = Literal["log-odds", "probability", "outcome", "log-outcome"]
 Vector: TypeAlias = list[float]
 Matrix: TypeAlias = list[list[float]]
@@ -88,6 +91,10 @@ class Form(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True, t
     def as_tree(self) -> "Tree":
         """The model as one tree over the encoded columns, for the report and the rules."""
         raise self._lacks("be shown as a tree")
+
+    def as_card(self) -> Card:
+        """The model as whole points, which give `predict` a score and its reasons."""
+        raise self._lacks("be shown as a scorecard")
 
     @classmethod
     def _lacks(cls, ability: str) -> InputError:

@@ -16,7 +16,7 @@ from foldwise.expression.nodes import (
     walk,
     when,
 )
-from foldwise.expression.scores import Softmax
+from foldwise.expression.scores import Points, Softmax
 from foldwise.metrics.decisions import DecisionRule
 from foldwise.model.deployed import INTERVAL_NAMES, DeployedModel, id_name, probability_names
 from foldwise.model.lowering.dates import read_date
@@ -91,6 +91,12 @@ def lower(model: DeployedModel) -> Expression:
         decision = Decision(outputs, model.rule, target.labels)
         results = {"prediction": decision.output(type=as_node(target.labels[0]).type)}
         results |= zip(probability_names(target), outputs, strict=True)
+    if (cut_off := model.cut_off_score) is not None and model.positive is not None:
+        # Whole numbers decide, so that no target's rounding can move a row across the cut-off.
+        (points,) = (block for block in blocks(outputs) if isinstance(block, Points))
+        results["score"] = score = points.output(type="integer")
+        bad, good = (target.labels[at] for at in (model.positive, 1 - model.positive))
+        results["prediction"] = when(score <= cut_off, bad, good)
     used = [block for block in blocks(outputs) if isinstance(block, ColumnReader)]
     flags = [when(each.doubt(), 1, 0).named("doubt") for each in used]
     if flags := flags + _overflows(model, inputs, outputs):

@@ -1,5 +1,7 @@
 """Every metric that suits some scored rows, with its interval, as plain data."""
 
+from collections.abc import Sequence
+
 import msgspec
 import numpy as np
 
@@ -21,10 +23,14 @@ class Figure(msgspec.Struct, frozen=True):
 
 
 def figures(
-    rows: ScoredRows, seed: int, level: float = 0.95, compared: ScoredRows | None = None
+    rows: ScoredRows,
+    seed: int,
+    level: float = 0.95,
+    compared: ScoredRows | None = None,
+    names: Sequence[str] | None = None,
 ) -> dict[str, Figure]:
     """`compared` stands in for the rows in the figures that compare one row with another."""
-    measured, found = estimates(rows, level=level, seed=seed), {}
+    measured, found = estimates(rows, names, level=level, seed=seed), {}
     if compared is not None and compared is not rows:
         names = [name for name in measured if METRICS[name].needs == "scores" or name == "r2"]
         measured |= estimates(compared, names, level=level, seed=seed)

@@ -3,17 +3,23 @@
 import numpy as np
 import polars as pl
 
-from foldwise.model.deployed import label_series, prediction_columns
+from foldwise.arrays import Indices
+from foldwise.model.deployed import DeployedModel, label_series, prediction_columns
 from foldwise.model.prediction import beside_ids
 from foldwise.study.assess.protocol import Assessment
-from foldwise.table.schema import Target
 from foldwise.table.typing.dataset import Dataset
 
 
-def training_scores(dataset: Dataset, target: Target, assessment: Assessment) -> pl.DataFrame:
+def training_scores(
+    dataset: Dataset,
+    model: DeployedModel,
+    assessment: Assessment,
+    swapped_in: Indices | None,
+    swapped_out: Indices | None,
+) -> pl.DataFrame:
     """The contents of `scores.csv`. A row that no fold tested has blanks for its scores."""
     assert dataset.y is not None
-    selection, n_rows = assessment.selection, len(dataset.y)
+    selection, n_rows, target = assessment.selection, len(dataset.y), model.schema.target
     validation, positions = selection.validation, np.zeros(n_rows, np.intp)
     outputs = np.full((n_rows, validation.outputs.shape[1]), np.nan)
     sources = [(validation.rows, validation.outputs, validation.decided)]
@@ -27,6 +33,14 @@ def training_scores(dataset: Dataset, target: Target, assessment: Assessment) ->
 
     decided = positions if assessment.rule else None
     scored = pl.DataFrame(prediction_columns(target, outputs, decided))
+    if model.form.can("as_card"):
+        points = model.form.as_card().scores_at(np.nan_to_num(outputs, nan=0.5))
+        scored = scored.with_columns(score=points)
+    if swapped_in is not None and swapped_out is not None:
+        swaps = pl.repeat(None, n_rows, dtype=pl.String, eager=True)
+        scored = scored.with_columns(
+            swap=swaps.scatter(swapped_in, "in").scatter(swapped_out, "out")
+        )
     if (unscored := np.isnan(outputs[:, 0])).any():
         scored = scored.select(
             pl.when(pl.Series(~unscored)).then(each).alias(each.name) for each in scored

@@ -38,15 +38,15 @@ def within_folds(rows: ScoredRows, folds: Indices) -> ScoredRows:
     sizes = _ratio((factors * totals).sum(axis=1), (factors**2 * totals).sum(axis=1))
     sizes *= np.count_nonzero(totals, axis=1) > 1
     weights = weights * (factors * sizes[:, None])[folds, rows.truth]
-    ranks = np.zeros(rows.probabilities.shape)
+    ranked = np.zeros(rows.probabilities.shape)
     for fold in np.flatnonzero(sizes):
         inside = folds == fold
         columns = rows.probabilities[inside].T
-        ranks[inside] = np.column_stack([_ranks(scores, weights[inside]) for scores in columns])
-    return replace(rows, scores=ranks, weights=weights)
+        ranked[inside] = np.column_stack([ranks(scores, weights[inside]) for scores in columns])
+    return replace(rows, scores=ranked, weights=weights)
 
 
-def _ranks(scores: Floats, weights: Floats) -> Floats:
+def ranks(scores: Floats, weights: Floats) -> Floats:
     """The share of the weight that each score beats, a tie counting half."""
     run = np.unique(scores, return_inverse=True)[1]
     tied = np.bincount(run, weights)

@@ -6,10 +6,16 @@ import msgspec
 import numpy as np
 
 from foldwise.core.findings import Finding
+from foldwise.messages import Language
 from foldwise.metrics.registry import METRICS
 from foldwise.metrics.rows import ScoredRows
+from foldwise.model.card_view import CardView, card_view
 from foldwise.model.deployed import DeployedModel, Promise
 from foldwise.study.assess.figures import Figure, confusion, figures
+from foldwise.study.validate.columns import read_side_columns
+from foldwise.study.validate.pack import Validation, validate
+from foldwise.study.validate.rates import Tested
+from foldwise.study.validate.segments import Segment
 from foldwise.table.match.matching import match_table
 from foldwise.table.options import ReadOptions
 from foldwise.table.read.reading import read_table
@@ -37,12 +43,24 @@ class Evaluation(msgspec.Struct, frozen=True, kw_only=True):
     promised: dict[str, Promise]
     verdicts: dict[str, Verdict]
     confusion: list[list[int]] | None
+    validation: Validation
+    segments: list[Segment]
+    scorecard: CardView | None
     findings: list[Finding]
+    lang: Language
 
 
-def evaluate(model: DeployedModel, source: Any, options: ReadOptions, force: bool) -> Evaluation:
+def evaluate(
+    model: DeployedModel,
+    source: Any,
+    options: ReadOptions,
+    force: bool,
+    by: tuple[str, ...] = (),
+    against: str | None = None,
+) -> Evaluation:
     raw = read_table(source, options, model.schema)
     data = match_table(raw, model.schema, options, target=True, force=force)
+    side = read_side_columns(raw, data.rows, model.schema, options, by, against)
     assert data.y is not None
     outputs, rule, target = model.outputs(data.X), model.rule, model.schema.target
     design: dict[str, Any] = {"weights": data.weights, "groups": data.groups}
@@ -58,6 +76,8 @@ def evaluate(model: DeployedModel, source: Any, options: ReadOptions, force: boo
             **design,
         )
     test = figures(rows, seed=0)
+    tested, fitted = Tested(rows, rows, 0.95), model.profile.period if model.profile else None
+    pack = validate(model, tested, data.X, [np.arange(len(data.y))], [fitted], side, seed=0)
     verdicts = {
         name: verdict
         for name, figure in test.items()
@@ -79,7 +99,11 @@ def evaluate(model: DeployedModel, source: Any, options: ReadOptions, force: boo
         promised=model.promised,
         verdicts=verdicts,
         confusion=confusion(rows),
-        findings=list(data.findings),
+        validation=pack.validation,
+        segments=pack.segments,
+        scorecard=card_view(model),
+        findings=[*data.findings, *pack.findings],
+        lang=model.lang,
     )
 
 

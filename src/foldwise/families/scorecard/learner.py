@@ -1,0 +1,99 @@
+"""Fits a card: bands for each column, a choice of columns, and whole points."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from msgspec import structs
+
+from foldwise.arrays import Array, Floats
+from foldwise.core.validation import check_number
+from foldwise.errors import InputError
+from foldwise.families.base.card import Card, Scaling
+from foldwise.families.base.inputs import Labels
+from foldwise.families.scorecard.banding import Banded, Input, Sample, band_column
+from foldwise.families.scorecard.selection import Regression, select_columns
+from foldwise.runtime.blas import serial_blas
+from foldwise.runtime.threads import map_threads
+
+_SHORTLIST = 60  # Of a wider table, only the columns that are strongest alone compete.
+_BATCH = 64
+
+
+class CardLearner:
+    """The study's scorecard, on a matrix that `inputs` describes. See `ScorecardClassifier`."""
+
+    _inputs: Sequence[Input]
+    _scaling: Scaling
+    _positive: int
+    _card: Card
+    classes_: Array
+
+    def __init__(
+        self, *, max_bands: int = 6, min_band_share: float = 0.05, max_columns: int = 12
+    ) -> None:
+        self.max_bands = max_bands
+        self.min_band_share = min_band_share
+        self.max_columns = max_columns
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self._fit_card(X, self._labels(y, sample_weight, len(X)))
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self._card.probabilities(self._card.scores(X))
+
+    def _labels(self, y: Any, sample_weight: Any, n_rows: int) -> Labels:
+        check_number("max_bands", self.max_bands, 2, 40, integer=True)
+        check_number("min_band_share", self.min_band_share, 0, 0.5)
+        check_number("max_columns", self.max_columns, 1, _SHORTLIST, integer=True)
+        labels = Labels.read(y, sample_weight, n_rows)
+        labels.weighted(None)
+        if len(labels.classes) > 2:
+            raise InputError(
+                f"Only binary classification is supported by a scorecard, and y has "
+                f"{len(labels.classes)} classes. Recode it to two."
+            )
+        return labels
+
+    def _fit_card(self, X: Floats, labels: Labels) -> None:
+        bad, weights = (labels.codes == self._positive).astype(float), labels.weights
+        if weights is not None and not (kept := weights > 0).all():
+            X, bad, weights = X[kept], bad[kept], weights[kept]
+        banded = self._shortlist(Sample(np.asfortranarray(X), bad, weights))
+        regression = Regression(
+            np.array([each.evidence[each.bands] for each in banded]).reshape(-1, len(bad)),
+            1 - bad,
+            np.ones(len(bad)) if weights is None else weights,
+            np.array([0.0 if each.is_required else each.freedom for each in banded]),
+        )
+        with serial_blas():
+            required = np.array([each.is_required for each in banded], bool)
+            chosen, intercept, slopes = select_columns(regression, required, self.max_columns)
+        self.classes_ = labels.classes
+        self._card = self._in_points([banded[at] for at in chosen], intercept, slopes)
+
+    def _shortlist(self, sample: Sample) -> list[Banded]:
+        def band(given: Input) -> Banded:
+            return band_column(sample, given, self.max_bands, self.min_band_share)
+
+        found: list[Banded] = []
+        for start in range(0, len(self._inputs), _BATCH):
+            found += map_threads(band, self._inputs[start : start + _BATCH])
+            found = [each for each in found if each.is_required or each.gain > each.freedom / 2]
+            found.sort(key=lambda each: (not each.is_required, round(each.freedom - each.gain, 6)))
+            del found[max(_SHORTLIST, sum(each.is_required for each in found)) :]
+        return found
+
+    def _in_points(self, banded: list[Banded], intercept: float, slopes: Floats) -> Card:
+        """The base takes up what rounding does to the average score."""
+        factor = self._scaling.factor
+        base, characteristics = self._scaling.offset + factor * intercept, []
+        for each, slope in zip(banded, slopes, strict=True):
+            exact = factor * slope * each.evidence
+            points = np.rint(exact).astype(int)
+            base += np.average(exact - points, weights=each.characteristic.rows)
+            if points.any() or each.is_required:
+                characteristics.append(structs.replace(each.characteristic, points=points.tolist()))
+        characteristics.sort(key=lambda each: min(each.points) - max(each.points))
+        return Card(self._scaling, self._positive, round(base), characteristics)

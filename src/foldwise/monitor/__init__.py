@@ -1,0 +1,1 @@
+"""Compares a later table with the training table, without its outcomes."""
