@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import structs
 from scipy.optimize import isotonic_regression
-from scipy.special import logit, xlogy
+from scipy.special import chdtrc, logit, xlogy
 
 from foldwise.arrays import Floats, Indices
 from foldwise.core.round_cuts import candidate_cuts
@@ -14,9 +14,10 @@ from foldwise.families.scorecard.merging import merge_cells
 
 _MOST_CELLS = 40
 _FEWEST_ROWS = 20
+_SEARCH_FREEDOM = 6  # The best bands of pure noise gain about as much as 6 free ones.
 _PRIOR_ROWS = 4.0  # Each band's rate is drawn toward the table's, as by so many more rows.
 # In log likelihood, and as a share of what the column can gain: the larger of the two counts.
-_BAND_COST, _BAND_SHARE = 0.5, 0.002
+_BAND_COST, _BAND_SHARE = 0.1, 0.0005
 _TURN_COST, _TURN_SHARE = 6.0, 0.02
 
 
@@ -52,6 +53,11 @@ class Banded:
     freedom: float  # The degrees of freedom that were spent on finding it.
     is_required: bool
 
+    @property
+    def p_value(self) -> float:
+        """Roughly, of so large a gain from a column that says nothing."""
+        return float(chdtrc(self.freedom, 2 * self.gain)) if self.gain > 0 and self.freedom else 1.0
+
 
 def band_column(sample: Sample, given: Input, most_bands: int, least_share: float) -> Banded:
     total = len(sample.bad) if sample.weights is None else float(sample.weights.sum())
@@ -80,7 +86,8 @@ def _cut_numbers(
     cells = np.where(filled, np.searchsorted(cuts, x), len(cuts) + 1)
     rows, bads = (each[:-1] for each in sample.totals(cells, len(cuts) + 2))
     starts = _merge(rows, bads, most_bands, fewest, given.direction)
-    return Characteristic(given.column, cuts[starts - 1].tolist()), min(len(cuts), len(starts) + 1)
+    spent = min(len(cuts), max(len(starts), _SEARCH_FREEDOM))
+    return Characteristic(given.column, cuts[starts - 1].tolist()), spent
 
 
 def _group_levels(

@@ -29,11 +29,11 @@ class ScorecardClassifier(ClassifierMixin, CardLearner, AcceptsBlanks):
     ----------
     points, odds, pdo : float, default 600, 50 and 20
         At a score of `points`, the odds against `pos_label` are `odds`. They double every `pdo`.
-    max_bands : int, default 6
+    max_bands : int, default 8
         The most bands of a column, besides those for blanks and codes.
-    min_band_share : float, default 0.05
+    min_band_share : float, default 0.03
         The least share of the rows in such a band.
-    max_columns : int, default 12
+    max_columns : int, default 15
     bands : dict, optional
         A column's own cuts, each the top of its band. Such a column is always on the card.
     special_codes : dict, optional
@@ -71,9 +71,9 @@ class ScorecardClassifier(ClassifierMixin, CardLearner, AcceptsBlanks):
         points: float = 600,
         odds: float = 50,
         pdo: float = 20,
-        max_bands: int = 6,
-        min_band_share: float = 0.05,
-        max_columns: int = 12,
+        max_bands: int = 8,
+        min_band_share: float = 0.03,
+        max_columns: int = 15,
         bands: Any = None,
         special_codes: Any = None,
         monotonic_cst: Any = None,

@@ -27,7 +27,7 @@ SCORECARD = Family(
     titles={"en": "scorecard", "zh": "评分卡"},
     rank=65,
     estimator=_estimator,
-    grid=fixed_grid(max_columns=[12]),
+    grid=fixed_grid(max_columns=[15]),
     style="native",
     form=ScorecardForm,
     tasks=("binary",),

@@ -1,11 +1,9 @@
-"""Chooses a card's columns, and the coefficient of each one's weight of evidence.
+"""Logistic regression whose slopes cannot be negative, and a choice among its columns.
 
-This is a logistic regression whose coefficients cannot be negative, so that no column's points run
-against its bad rates. Bands that were fitted to these very rows seem better than they are, by about
-their degrees of freedom in the slope of the log likelihood. A lasso penalty takes that much away.
+So no column's points run against its bad rates.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -14,8 +12,7 @@ from scipy.special import expit, logit
 
 from foldwise.arrays import Floats, Indices, Mask
 
-_RIDGE = 1.0
-_MOST_STEPS, _HALVINGS, _TOLERANCE = 50, 20, 1e-6
+_MOST_STEPS, _HALVINGS, _TOLERANCE = 50, 20, 1e-4
 # A column must add this much log likelihood, and this share of what all of them add.
 _LEAST_GAIN, _LEAST_SHARE = 0.25, 0.001
 
@@ -25,15 +22,16 @@ class Regression:
     evidence: Floats  # (columns, rows)
     good: Floats
     weights: Floats
-    penalties: Floats
+    penalties: Floats  # Each slope costs this times itself, and `ridge` times half its square.
+    ridge: float = 1.0
 
     def take(self, columns: Indices) -> "Regression":
-        return Regression(self.evidence[columns], self.good, self.weights, self.penalties[columns])
+        return replace(self, evidence=self.evidence[columns], penalties=self.penalties[columns])
 
     def loss(self, intercept: float, slopes: Floats) -> float:
         odds = intercept + slopes @ self.evidence
-        fit = self.weights @ (np.logaddexp(0, odds) - self.good * odds)
-        return float(fit + self.penalties @ slopes + _RIDGE * slopes @ slopes / 2)
+        fit = self.weights @ (np.log1p(np.exp(-np.abs(odds))) + odds.clip(0) - self.good * odds)
+        return float(fit + self.penalties @ slopes + self.ridge * slopes @ slopes / 2)
 
     def quadratic(self, intercept: float, slopes: Floats) -> tuple[Floats, Floats, float, Floats]:
         """The Hessian and the linear term in the slopes alone, and how the intercept follows."""
@@ -46,7 +44,7 @@ class Regression:
         centred *= np.sqrt(curvature)
         hessian = centred @ centred.T
         linear = hessian @ slopes + pull - self.penalties
-        hessian[np.diag_indices_from(hessian)] += _RIDGE
+        hessian[np.diag_indices_from(hessian)] += self.ridge
         return hessian, linear, residuals.sum() / curvature.sum(), means
 
     def solve(self, intercept: float, slopes: Floats) -> tuple[float, Floats]:
@@ -54,13 +52,13 @@ class Regression:
         for _ in range(_MOST_STEPS):
             hessian, linear, shift, means = self.quadratic(intercept, slopes)
             step = _not_negative(hessian, linear) - slopes
-            shift -= means @ step
+            shift -= float(means @ step)
             for _ in range(_HALVINGS):
                 if (lower := self.loss(intercept + shift, slopes + step)) <= loss:
                     break
                 shift, step = shift / 2, step / 2
             intercept, slopes, loss, gained = intercept + shift, slopes + step, lower, loss - lower
-            if gained <= _TOLERANCE * loss:
+            if gained <= _TOLERANCE * abs(loss):
                 break
         return intercept, slopes
 
