@@ -76,7 +76,7 @@ def staff_model(name, target="left", **settings):
 
 
 def changed(model, **fields):
-    deployed = msgspec.structs.replace(model._deployed, **fields)
+    deployed = msgspec.structs.replace(model._deployed, profile=None, **fields)
     deployed.validate()
     return type(model)(deployed)
 

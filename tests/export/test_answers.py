@@ -71,6 +71,8 @@ def later_staff():
         ("additive", "left", {"pca": True}),
         ("additive", "band", {}),
         ("additive", "pay", {}),
+        ("scorecard", "left", {"miss_cost": 3}),
+        ("scorecard", "left", {"positive": "留存"}),
         ("mlp", "band", {}),
         ("boosting", "left", {"miss_cost": 3}),
         ("boosting", "band", {"pca": True}),

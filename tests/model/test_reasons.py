@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import foldwise
 from foldwise.errors import InputError
 from foldwise.families.base.contributions import MOST_PROBED
 from foldwise.families.base.encoding import Encoding, Scaled
@@ -225,3 +226,16 @@ def test_a_rows_reasons_do_not_depend_on_the_other_rows():
 def test_an_absurd_number_of_reasons_is_refused():
     with pytest.raises(InputError, match="Ask for 5 or fewer"):
         staff_model("tree").predict(staff(), reasons=10**9)
+
+
+@pytest.mark.parametrize("name", ["tree", "logistic", "additive", "boosting", "scorecard"])
+def test_an_ordinary_value_is_never_a_reason(name):
+    random = np.random.default_rng(0)
+    late = random.choice([-1, 0, 2], 1500, p=[0.2, 0.7, 0.1])
+    debt = random.normal(size=1500)
+    bad = 2 * debt + 3 * (late >= 0) + late + random.logistic(size=1500) > 4
+    table = pl.DataFrame({"late": late, "debt": debt, "bad": bad})
+    scored = foldwise.fit(table, "bad", model=name, positive=True).predict(table, reasons=2)
+    cites_late = pl.any_horizontal(pl.col("^reason_.$").str.starts_with("late").fill_null(False))
+    cited = late[scored.select(cites_late & pl.col("prediction")).to_series()]
+    assert set(cited) == {2}

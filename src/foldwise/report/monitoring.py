@@ -5,7 +5,7 @@ from typing import Any
 
 from foldwise.messages import Language, text
 from foldwise.monitor.monitoring import ColumnDrift, Monitoring
-from foldwise.monitor.verdicts import Verdict
+from foldwise.monitor.verdicts import Verdict, worst
 from foldwise.report.blocks import Block, Cell, Line
 from foldwise.report.words import clip, number, percent
 
@@ -22,6 +22,10 @@ class MonitoringView:
         own = self.result
         sizes = {"rows": own.rows, "training": own.training_rows}
         found = [self.say("compared", table=clip(own.table), **sizes), *self._change()]
+        whole = worst([own.score.verdict, own.flagged.verdict if own.flagged else None])
+        if whole != own.verdict and any(each.verdict == own.verdict for each in own.periods):
+            moved = sum(each.verdict != "stable" for each in own.periods)
+            found.insert(0, self.say("of-periods", count=moved))
         if own.score.psi is not None:
             indices = {"psi": _index(own.score.psi), "chance": _index(own.score.chance)}
             found.append(self.say("score-psi", **indices))

@@ -1,6 +1,6 @@
 """The validation as tables: by score band, segment and period, and against the present score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import groupby
 from typing import Any
@@ -29,7 +29,14 @@ def validation_blocks(result: Summary | Evaluation, t: Words) -> list[Block]:
     blocks += [tables.against(validation.against)] if validation.against else []
     blocks += [tables.bands(), *([tables.periods()] if validation.periods else [])]
     by_column = groupby(result.segments, key=lambda each: each.column)
-    return [*blocks, *(tables.segments(list(own)) for _, own in by_column), tables.weak()]
+    blocks += [*(tables.segments(list(own)) for _, own in by_column), tables.weak()]
+    # A note that several tables share goes under the last of them.
+    return [
+        replace(
+            own, notes=[n for n in own.notes if all(n not in b.notes for b in blocks[at + 1 :])]
+        )
+        for at, own in enumerate(blocks)
+    ]
 
 
 def p_text(value: float) -> str:

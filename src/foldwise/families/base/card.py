@@ -116,10 +116,10 @@ class Characteristic(msgspec.Struct, frozen=True, forbid_unknown_fields=True, om
     def shortfalls(self) -> Indices:
         """The points that each band loses beside the best, or 0 if it is no reason for a refusal.
 
-        That is a band at or above the column's average, or one that three rows in four are in.
+        That is a band at or above the column's average, or one that two rows in three are in.
         """
         points, shares = np.array(self.points), np.array(self.rows) / sum(self.rows)
-        is_reason = (points < points @ shares) & (shares < 0.75)
+        is_reason = (points < points @ shares) & (shares < 2 / 3)
         return np.where(is_reason, points.max() - points, 0)
 
 

@@ -14,7 +14,8 @@ from foldwise.families.scorecard.merging import merge_cells
 
 _MOST_CELLS = 40
 _FEWEST_ROWS = 20
-_SEARCH_FREEDOM = 6  # The best bands of pure noise gain about as much as 6 free ones.
+# The best monotone bands of pure noise gain as much as so many free ones, and each turn adds more.
+_SEARCH_FREEDOM, _TURN_FREEDOM = 5, 8
 _PRIOR_ROWS = 4.0  # Each band's rate is drawn toward the table's, as by so many more rows.
 # In log likelihood, and as a share of what the column can gain: the larger of the two counts.
 _BAND_COST, _BAND_SHARE = 0.1, 0.0005
@@ -86,7 +87,9 @@ def _cut_numbers(
     cells = np.where(filled, np.searchsorted(cuts, x), len(cuts) + 1)
     rows, bads = (each[:-1] for each in sample.totals(cells, len(cuts) + 2))
     starts = _merge(rows, bads, most_bands, fewest, given.direction)
-    spent = min(len(cuts), max(len(starts), _SEARCH_FREEDOM))
+    sizes, counts = (np.add.reduceat(each, [0, *starts]) for each in (rows, bads))
+    turns = np.count_nonzero(np.diff(np.diff(counts / sizes.clip(1e-300)) > 0))
+    spent = min(len(cuts), max(len(starts), _SEARCH_FREEDOM) + _TURN_FREEDOM * int(turns))
     return Characteristic(given.column, cuts[starts - 1].tolist()), spent
 
 

@@ -43,8 +43,12 @@ def merge_cells(
                 rises = int(own > rate[before, start])
                 if direction == 1 - 2 * rises:
                     continue
+                # The narrowest band is the likeliest to be extreme, so a turn needs a wider one.
+                may_turn = rows[start] - rows[before] >= 2 * fewest_rows
                 for band in range(1, most_bands):
                     for rose in range(2):
+                        if rose != rises and not may_turn:
+                            continue
                         total = best[band - 1, before, start, rose] + fit
                         total -= turn_cost * (rose != rises)
                         if total > best[band, start, end, rises] + 1e-9:
