@@ -69,7 +69,7 @@ def test_an_ability_that_a_form_lacks_is_a_clear_error(monkeypatch):
 def test_every_family_is_complete(family):
     assert family.titles.keys() == {"en", "zh"}
     assert issubclass(family.form, Form)
-    assert family.form.can("contributions")
+    assert family.form.can("contributions") or family.form.can("as_card")
     assert family.form.can("expression") != family.form.holds_training_rows
     flag = next(p for p in typer.main.get_command(app).commands["fit"].params if p.name == "model")
     assert family.name in flag.help.replace(",", " ").replace(";", " ").replace(".", " ").split()

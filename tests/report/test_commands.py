@@ -34,7 +34,7 @@ def test_the_commands_run_as_written(tmp_path, monkeypatch):
     for name in ("next-month.csv", "outcomes.csv"):
         customers(seed=5).write_csv(name)
     written = [command for _, command in commands(summary("tree"), folder, Words("en"))]
-    assert len(written) == 4
+    assert len(written) == 5
     for command in written:
         result = CliRunner().invoke(app, shlex.split(command)[1:])
         assert result.exit_code == 0, (command, result.exception)

@@ -28,7 +28,7 @@ def test_every_kind_of_study_has_a_whole_page(name, lang):
     page = render_page(replace(summary(name), lang=lang))
     parsed = Parsed(page)
     assert len(page.encode()) < 3_000_000
-    assert parsed.tags.count("section") == 6
+    assert parsed.tags.count("section") == 7
     assert summary(name).source.sha256 in parsed.text
     assert not re.search(r"\b(None|nan|inf)\b", parsed.text)
 

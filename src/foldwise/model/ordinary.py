@@ -24,9 +24,13 @@ def ordinary_cells(schema: Schema, X: Floats, bounds: Floats | None) -> Mask:
     return found
 
 
-def middle_range(column: Column) -> tuple[float, float]:
+def _quartiles(column: Column) -> list[float]:
     assert column.profile is not None
-    low, median, high = (column.profile.quantiles[SHARES.index(s)] for s in (0.25, 0.5, 0.75))
+    return [column.profile.quantiles[SHARES.index(share)] for share in (0.25, 0.5, 0.75)]
+
+
+def middle_range(column: Column) -> tuple[float, float]:
+    low, median, high = _quartiles(column)
     return median - _MIDDLE * (median - low), median + _MIDDLE * (high - median)
 
 
@@ -43,4 +47,6 @@ def _is_ordinary(column: Column, x: Floats, bounds: Floats | None) -> Mask:
         return (low <= x) & (x <= high)
     below, within = np.interp(bounds, profile.quantiles, profile.at_most, left=0)
     is_common = np.isfinite(bounds).any(axis=0) & (within - below >= _COMMON)
-    return (x == profile.quantiles[SHARES.index(0.5)]) | (is_common & ~np.isnan(x))
+    # A median that is also a quartile is the value of a quarter of the rows or more.
+    low, median, high = _quartiles(column)
+    return ((x == median) & (median in (low, high))) | (is_common & ~np.isnan(x))

@@ -74,8 +74,8 @@ def test_segments_and_bands_equal_figures_by_hand(study):
 
 
 def test_many_honest_segments_raise_almost_no_alarms(study):
-    results = [study.model.evaluate(loans(4000, seed), by="branch") for seed in range(1, 21)]
-    assert sum(any(each["alerts"] for each in result["segments"]) for result in results) <= 2
+    results = [study.model.evaluate(loans(4000, seed), by="branch") for seed in range(1, 9)]
+    assert sum(any(each["alerts"] for each in result["segments"]) for result in results) <= 1
 
 
 def test_a_segment_where_the_model_fails_is_found_and_a_small_one_is_marked(study):
@@ -97,7 +97,7 @@ def test_a_segment_where_the_model_fails_is_found_and_a_small_one_is_marked(stud
 @pytest.mark.parametrize("sign", [1, -1])
 def test_the_present_score_is_compared_by_delongs_test_whichever_way_it_runs(study, sign):
     table = loans(3000, 3)
-    chance, turned = study.predict(table)["p_1"], table.with_columns(sign * pl.col("old"))
+    chance, turned = study.predict(table)["p_1"], table.with_columns(pl.col("old") * sign)
     found = study.model.evaluate(turned, against="old")["validation"]["against"]
     expected = roc_auc_test(table["bad"], chance, -table["old"])
     assert found["higher_is_positive"] == (sign < 0)

@@ -10,7 +10,6 @@ import numpy as np
 from msgspec import structs
 
 from foldwise.arrays import Floats, Indices
-from foldwise.core.validation import check_number
 from foldwise.families.base.scores import class_probabilities
 
 _Position: TypeAlias = Annotated[int, msgspec.Meta(ge=-1, lt=2**31)]
@@ -26,6 +25,8 @@ class Scaling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pdo: float = 20.0
 
     def check(self, prefix: str = "") -> None:
+        from foldwise.core.validation import check_number  # It loads SciPy, which `predict` spares.
+
         check_number(f"{prefix}points", self.points, -1e6, 1e6)
         check_number(f"{prefix}odds", self.odds, 1e-9, 1e9)
         check_number(f"{prefix}pdo", self.pdo, 1, 1e4)
