@@ -1,8 +1,10 @@
 from pathlib import Path
 
+import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
+matplotlib.use("agg")
 settings.register_profile(
     "seeded",
     derandomize=True,

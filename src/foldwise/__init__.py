@@ -1,7 +1,7 @@
 """From a table to a classifier that a person can read, trust and deploy.
 
-The public interface is the names below and `foldwise.metrics`. They load on first use, so that
-importing the package costs nothing.
+The public interface is the names below, and the packages that stand in for scikit-learn's. They
+load on first use, so that importing the package costs nothing.
 """
 
 from importlib import import_module
@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from foldwise.families.tree.optimal.estimator import (
         OptimalTreeClassifier as OptimalTreeClassifier,
     )
+    from foldwise.families.tree.plotting import plot_tree as plot_tree
     from foldwise.search.grid import GridSearchCV as GridSearchCV
 
 _HOMES = {
@@ -77,7 +78,9 @@ _HOMES = {
     "export_text": "families.tree.drawing",
     "fit": "api",
     "load": "api",
+    "plot_tree": "families.tree.plotting",
 }
+_PACKAGES = "ensemble", "linear_model", "metrics", "model_selection", "neighbors", "svm", "tree"
 
 if not TYPE_CHECKING:  # A type checker cannot compute this list, and goes by the imports above.
     __all__ = [*_HOMES, "metrics"]
@@ -86,8 +89,8 @@ _moved.install()
 
 
 def __getattr__(name: str) -> Any:
-    if name == "metrics":
-        return import_module("foldwise.metrics")
+    if name in _PACKAGES:
+        return import_module(f"foldwise.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version("foldwise")
     if name not in _HOMES:
@@ -96,4 +99,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*_HOMES, "metrics", "__version__"]
+    return [*_HOMES, *_PACKAGES, "__version__"]

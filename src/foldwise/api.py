@@ -14,7 +14,7 @@ from foldwise.core.findings import Finding
 from foldwise.errors import FoldwiseWarning
 from foldwise.model.deployed import DeployedModel
 from foldwise.model.file import encode_model, read_model
-from foldwise.model.prediction import Scorer, Totals
+from foldwise.model.prediction import UNKNOWN_CELLS, Scorer, Totals
 from foldwise.report.results import (
     CARD_FILE,
     CARD_MARK,
@@ -32,10 +32,11 @@ from foldwise.runtime.folder import write_folder
 from foldwise.runtime.shared import kept_warning_filters
 from foldwise.runtime.threads import thread_limit
 from foldwise.table.options import ReadOptions, Roles
-from foldwise.table.read.arrays import as_frame, is_values, with_target
+from foldwise.table.read.arrays import as_frame, from_records, is_values, with_target
 from foldwise.table.write import write_table
 
 if TYPE_CHECKING:
+    from foldwise.export.record import RecordScorer
     from foldwise.study.running import Outcome
 
 _Names: TypeAlias = str | Sequence[str]
@@ -56,7 +57,8 @@ class _Reading(TypedDict, total=False):
 class Model:
     """A fitted model with its schema and decision rule. Get one from `load` or `Study.model`.
 
-    A table is a path, a pandas or Polars frame, or a NumPy array if the model was fitted on one.
+    A table is a path, a pandas or Polars frame, a list of dicts, or a NumPy array if the model was
+    fitted on one.
     The reading options are those of `fit`.
 
     >>> import foldwise
@@ -108,6 +110,40 @@ class Model:
             return scored
         columns = {column.name: column.to_list() for column in scored}
         return type(table)(columns, index=table.index)
+
+    def predict_one(self, record: Mapping[str, Any], *, reasons: int = 0) -> dict[str, Any]:
+        """`predict` for one dict of columns, as a dict. None is a blank. Threads may share it.
+
+        It takes microseconds, but milliseconds with `reasons`, or for `knn` and `svm`. One record
+        cannot show that a column has changed wholesale, so run `monitor` on what you have scored.
+        """
+        if not reasons and (score := self._record_scorer) is not None:
+            try:
+                return score(record)
+            except (KeyError, TypeError, ValueError, OverflowError):
+                pass  # The reader of tables reads more forms, and explains what it cannot.
+        scorer, totals = Scorer(self._deployed, ReadOptions(), reasons, False), Totals()
+        (scored,) = scorer.batches(from_records([record]), totals)
+        _warn(each for each in totals.findings if each.code in UNKNOWN_CELLS)
+        return scored.row(0, named=True)
+
+    @cached_property
+    def _record_scorer(self) -> "RecordScorer | None":
+        from foldwise.export.record import record_scorer
+
+        return record_scorer(self._deployed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_deployed": self._deployed}
+
+    def as_estimator(self) -> Any:
+        """The model as a fitted scikit-learn estimator, which takes the table's own columns.
+
+        Its `predict` follows the model's decision rule, and its `fit` changes nothing.
+        """
+        from foldwise.export.estimator import ModelClassifier, ModelRegressor
+
+        return (ModelClassifier if self.classes else ModelRegressor)(self._deployed)
 
     def evaluate(
         self,
@@ -165,16 +201,22 @@ class Model:
         *,
         dialect: str | None = None,
         source_table: str | None = None,
+        reasons: int = 0,
         json: bool = False,
         out: _Place | None = None,
     ) -> Any:
-        """The model as one "sql" query, as "rules" in text or JSON, or as a Graphviz "dot" graph.
+        """The model as text ("sql", "python", "pmml", "rules", "dot") or bytes ("onnx", "excel").
 
-        With `out`, it is also written to that file, in UTF-8.
+        With `out`, it is also written to that file. Text is written in UTF-8.
         """
         from foldwise.export.formats import export_model, write_export
 
-        options = {"dialect": dialect, "source_table": source_table, "json": json}
+        options = {
+            "dialect": dialect,
+            "source_table": source_table,
+            "reasons": reasons,
+            "json": json,
+        }
         content = export_model(self._deployed, to, **options)
         if out is not None:
             check_not_a_result(Path(out))

@@ -11,6 +11,7 @@ import pytest
 
 from foldwise.export.sql.writer import write_sql
 from foldwise.expression.evaluate import evaluate
+from foldwise.model.lowering.model import lower
 
 DIALECTS = ("sqlite", "duckdb", "postgres", "mysql")
 _VARIABLES = {"postgres": "FOLDWISE_TEST_POSTGRES", "mysql": "FOLDWISE_TEST_MYSQL"}
@@ -38,20 +39,25 @@ def _connect(dialect, **options):
     return pymysql.connect(**place, password=url.password, database=url.path[1:], **options)
 
 
-class Evaluator:
+class RunsExpressions:
+    def close(self):
+        pass
+
+    def score(self, model, frame):
+        return self.run(lower(model._deployed), frame)
+
+
+class Evaluator(RunsExpressions):
     """The expression's own evaluator, which each test of what a database answers also runs on."""
 
     dialect = "evaluator"
-
-    def close(self):
-        pass
 
     def run(self, expression, frame):
         rows = (evaluate(expression, record) for record in frame.iter_rows(named=True))
         return list(expression), [tuple(row.values()) for row in rows]
 
 
-class Database:
+class Database(RunsExpressions):
     def __init__(self, dialect, **options):
         self.dialect = dialect
         self._connection = _connect(dialect, **options)

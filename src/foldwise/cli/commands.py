@@ -207,15 +207,17 @@ def monitor(
 @app.command()
 def export(
     model: _Model,
-    to: Annotated[str, flag(None, "sql|rules|dot", "The format.")],
+    to: Annotated[str, flag(None, "FORMAT", "sql, python, onnx, pmml, excel, rules or dot.")],
     dialect: Annotated[
-        str | None, flag(None, "NAME", "sqlite (the default), duckdb, postgres or mysql.")
+        str | None,
+        flag(None, "NAME", "sqlite (the default), duckdb, postgres, mysql, spark or clickhouse."),
     ] = None,
     source_table: Annotated[str | None, flag(None, "NAME", "The table that SQL reads.")] = None,
+    reasons: Annotated[int, flag(None, "N", "Add each row's N strongest factors to SQL.")] = 0,
     json: Annotated[bool, flag(None, None, "Print the rules as JSON.", "--json")] = False,
     out: Annotated[Path | None, flag(None, "FILE", "Standard output by default.")] = None,
 ) -> None:
-    """Write a model as one SQL query, as rules, or as a Graphviz graph."""
+    """Write a model for a database, a service, a decision engine or Excel, or as rules to read."""
     from foldwise.cli.screen import report_line, show_file
     from foldwise.export.formats import export_model, write_export
     from foldwise.model.file import model_path, read_model
@@ -223,7 +225,8 @@ def export(
 
     model = expand_home(model)
     deployed = read_model(model)
-    content = export_model(deployed, to, dialect=dialect, source_table=source_table, json=json)
+    options = {"dialect": dialect, "source_table": source_table, "reasons": reasons, "json": json}
+    content = export_model(deployed, to, **options)
     if out is None:
         show_file(content)
     else:

@@ -10,8 +10,10 @@ import numpy as np
 
 from foldwise.errors import InputError, suggestion
 from foldwise.expression.nodes import Expression
-from foldwise.model.deployed import DeployedModel
+from foldwise.model.deployed import DeployedModel, probability_names
 from foldwise.model.lowering.model import lower
+from foldwise.model.lowering.typed import read_by_keys, read_by_patterns
+from foldwise.runtime.extras import require_extra
 from foldwise.runtime.files import atomic_file
 
 
@@ -21,6 +23,7 @@ class Format:
 
     write: Callable[..., str | bytes]
     options: tuple[str, ...] = ()
+    suffix: str = ".txt"
 
 
 def export_model(model: DeployedModel, to: str, **options: Any) -> str | bytes:
@@ -52,10 +55,10 @@ def write_export(
         file.write(content.encode() if isinstance(content, str) else content)
 
 
-def expression_of(model: DeployedModel, target: str) -> Expression:
+def expression_of(model: DeployedModel, target: str, **options: Any) -> Expression:
     """The model's expression, or an error that says what can be exported as `target` instead."""
     if model.form.can("expression"):
-        return lower(model)
+        return lower(model, **options)
     best = model.exportable
     cause = ", because it predicts from stored training rows" * model.form.holds_training_rows
     remedy = "Its study had no model that can be exported"
@@ -67,10 +70,45 @@ def expression_of(model: DeployedModel, target: str) -> Expression:
     )
 
 
-def _sql(model: DeployedModel, **options: str) -> str:
+def _sql(model: DeployedModel, reasons: int = 0, **options: str) -> str:
     from foldwise.export.sql.writer import write_sql
 
-    return write_sql(expression_of(model, "SQL"), **options)
+    return write_sql(expression_of(model, "SQL", reasons=reasons), **options)
+
+
+def _python(model: DeployedModel) -> str:
+    from foldwise.export.python.writer import write_python
+
+    return write_python(expression_of(model, "Python"))
+
+
+def _onnx(model: DeployedModel) -> bytes:
+    expression = expression_of(model, "ONNX", read=read_by_patterns)
+    require_extra("onnx", "--to onnx", "onnx")
+    from foldwise.export.onnx.writer import write_onnx
+
+    inputs = {column.name: column.kind == "number" for column in model.schema.columns}
+    target = model.schema.target
+    return write_onnx(expression, inputs, probability_names(target), target.labels)
+
+
+def _pmml(model: DeployedModel) -> str:
+    from foldwise.export.pmml.writer import write_pmml
+
+    return write_pmml(model, expression_of(model, "PMML", read=read_by_keys))
+
+
+def _excel(model: DeployedModel) -> bytes:
+    from foldwise.export.excel.writer import write_excel
+
+    expression, form = expression_of(model, "a workbook"), model.form
+    if not (form.can("as_tree") or form.can("effects") or form.can("as_card")):
+        raise InputError(
+            f'The "{model.name}" model cannot be exported to Excel, which is for trees, linear and '
+            "additive models and scorecards. Export the folder readable that fit wrote beside it, "
+            "or score with foldwise predict --out scored.xlsx."
+        )
+    return write_excel(model, expression)
 
 
 def _rules(model: DeployedModel, json: bool = False) -> str:
@@ -86,7 +124,11 @@ def _dot(model: DeployedModel) -> str:
 
 
 FORMATS = {
-    "sql": Format(_sql, ("dialect", "source_table")),
+    "sql": Format(_sql, ("dialect", "source_table", "reasons"), ".sql"),
+    "python": Format(_python, suffix=".py"),
+    "onnx": Format(_onnx, suffix=".onnx"),
+    "pmml": Format(_pmml, suffix=".pmml"),
+    "excel": Format(_excel, suffix=".xlsx"),
     "rules": Format(_rules, ("json",)),
-    "dot": Format(_dot),
+    "dot": Format(_dot, suffix=".dot"),
 }

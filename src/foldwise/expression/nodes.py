@@ -3,6 +3,9 @@
 Any value may be blank. As in SQL, an operation on a blank gives a blank, and `case` treats a blank
 test as false. A target may compute every branch of a `case`, so each must be safe for any row.
 Positions in a text count from 1.
+
+Only the formulas that read a cell's text depend on `not` keeping a blank. So a writer that reads
+cells in another way may treat every blank test as false, and a blank number as NaN.
 """
 
 import math
@@ -20,14 +23,15 @@ Expression: TypeAlias = Mapping[str, "Node"]  # The columns that `predict` write
 # With None for its result, an operation gives a number if any argument is one, else an integer.
 _OPERATIONS: dict[str, tuple[Type, Type | None]] = {
     **dict.fromkeys(("add", "subtract", "multiply", "abs", "least", "greatest"), ("number", None)),
-    **dict.fromkeys(("divide", "exp"), ("number", "number")),
+    **dict.fromkeys(("divide", "exp", "round"), ("number", "number")),
     **dict.fromkeys(("<", "<=", ">", ">=", "is_finite"), ("number", "flag")),
-    **dict.fromkeys(("remainder", "weekday"), ("integer", "integer")),
+    "remainder": ("integer", "integer"),
     **dict.fromkeys(("not", "and", "or"), ("flag", "flag")),
     **dict.fromkeys(("lower", "trim", "trim_end", "replace", "join"), ("text", "text")),
     **dict.fromkeys(("length", "position", "read_integer"), ("text", "integer")),
     "read_number": ("text", "number"),
-    "fits": ("text", "flag"),
+    "number_text": ("number", "text"),
+    **dict.fromkeys(("fits", "matches"), ("text", "flag")),
     "holds_number": ("cell", "flag"),
     "cell_number": ("cell", "number"),
     "cell_text": ("cell", "text"),
@@ -43,7 +47,7 @@ def _operator(op: str, swapped: bool = False) -> Callable[["Node", Operand], "No
 class Node:
     """The operation `op` on `args`. `data` is whatever it needs that is the same for every row.
 
-    `evaluate.py` defines what each operation does. `==` compares nodes, so use `equals` for values.
+    `operations.py` defines each operation. `==` compares nodes, so use `equals` for values.
     """
 
     op: str
@@ -81,6 +85,10 @@ class Node:
     def fits(self, glob: str) -> "Node":
         """Whether the whole text fits a pattern of `*`, `?`, `[a-z]` and `[^a-z]`."""
         return apply("fits", self, data=glob)
+
+    def matches(self, regex: str) -> "Node":
+        """Whether the whole text matches a regular expression that RE2 and Java read alike."""
+        return apply("matches", self, data=regex)
 
     def trim(self, characters: str = " ") -> "Node":
         return apply("trim", self, data=characters)

@@ -96,7 +96,10 @@ class Lookup(Block):
 
 @dataclass(eq=False)
 class Bands(Block):
-    """The band of its one input, by a number's `cuts` or a category's `groups`, or else `last`."""
+    """The band of its first input, by a number's `cuts` or a category's `groups`, or else `last`.
+
+    A second input above 0 is a special code, whose band comes so many after `last`.
+    """
 
     inputs: Sequence[Node]
     cuts: Sequence[float] | None
@@ -104,12 +107,13 @@ class Bands(Block):
     last: int
 
     def expand(self) -> list[Node]:
-        (x,) = self.inputs
+        x, *codes = self.inputs
         if self.cuts is None:
             known = ((code, band) for code, band in enumerate(self.groups or ()) if band >= 0)
             return [case(known, self.last, of=x).named("band")]
+        special: list[tuple[Node, Operand]] = [(code > 0, code + self.last) for code in codes]
         below = ((x <= cut, band) for band, cut in enumerate(self.cuts))
-        return [case([(x.is_blank(), self.last), *below], self.last - 1).named("band")]
+        return [case([*special, (x.is_blank(), self.last), *below], self.last - 1).named("band")]
 
 
 @dataclass(eq=False)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from foldwise.expression.nodes import Block, Node, Operand, apply, as_node, case, total
 
@@ -24,6 +25,10 @@ class Split:
     threshold: float | None = None
     levels: Sequence[Sequence[int]] = ()
 
+    def other_levels(self, branch: int) -> list[int]:
+        """The levels that are listed for the other branches."""
+        return sorted(code for at, own in enumerate(self.levels) if at != branch for code in own)
+
 
 @dataclass(eq=False)
 class Tree(Block):
@@ -42,21 +47,31 @@ class Tree(Block):
             for column in zip(*self.leaves.values(), strict=True)
         ]
         if not self.shares_rows():
-            leaf = self._leaf(0, self._sizes(), {at: at for at in self.leaves}).named("leaf")
-            return [case(column.items(), of=leaf).named("estimate") for column in columns]
+            return [case(column.items(), of=self.leaf).named("estimate") for column in columns]
         shares, largest = self._shares(), max(map(max, self.leaves.values()))
         means = (total("estimate", (shares[at] * v for at, v in each.items())) for each in columns)
         # Rounding could take a probability past 1.
         return [apply("least", mean, largest).named("estimate") for mean in means]
 
+    @cached_property
+    def leaf(self) -> Node:
+        """The number of the row's leaf, in a tree that shares no row."""
+        return self._leaf(0, self.sizes(), {at: at for at in self.leaves}).named("leaf")
+
     def estimate(self) -> Node:
         """The one output of a tree that shares no row, with no name for its leaf."""
-        return self._leaf(0, self._sizes(), {at: value for at, (value,) in self.leaves.items()})
+        return self._leaf(0, self.sizes(), {at: value for at, (value,) in self.leaves.items()})
+
+    @property
+    def width(self) -> int:
+        """The number of estimates in a leaf."""
+        return len(next(iter(self.leaves.values())))
 
     def shares_rows(self) -> bool:
         return any(0 < share < 1 for split in self.splits.values() for share in split.blank_shares)
 
-    def _sizes(self) -> dict[int, int]:
+    def sizes(self) -> dict[int, int]:
+        """The number of nodes from each one down."""
         sizes = dict.fromkeys(self.leaves, 1)
         for node in sorted(self.splits, reverse=True):
             sizes[node] = 1 + sum(sizes[child] for child in self.splits[node].children)
@@ -110,8 +125,12 @@ class Tree(Block):
     def _fails(self, split: Split, branch: int) -> Node:
         if split.threshold is not None:
             return self._holds(split, 1 - branch)
-        others = (levels for other, levels in enumerate(split.levels) if other != branch)
-        return self.inputs[split.input].equals(*sorted(code for each in others for code in each))
+        return self.inputs[split.input].equals(*split.other_levels(branch))
+
+
+def has_whole_rows(block: Block) -> bool:
+    """False only for a tree that shares rows among leaves, which is written as plain formulas."""
+    return not (isinstance(block, Tree) and block.shares_rows())
 
 
 @dataclass(eq=False)
@@ -129,9 +148,8 @@ class Ensemble(Block):
     def expand(self) -> list[Node]:
         terms: list[list[Operand]] = [[start] for start in self.start]
         for tree, first in zip(self.trees, self.outputs, strict=True):
-            width = len(next(iter(tree.leaves.values())))
             # Without their names, the estimates need no column each in a query.
-            parts = [tree.estimate()] if width == 1 else [each.args[0] for each in tree.expand()]
+            parts = [tree.estimate()] if tree.width == 1 else [e.args[0] for e in tree.expand()]
             for own, part in zip(terms[first:], parts, strict=False):
                 own.append(part)
         return [total("score", own) for own in terms]

@@ -6,6 +6,7 @@ saved model needs the decision rule from this package, but not scikit-learn, Sci
 
 # ruff: noqa: F403, F405
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -51,7 +52,11 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
-        raise AttributeError(f"module 'foldwise.metrics' has no attribute {name!r}")
+        # Python asks for a module of this package here first, which must not load scikit-learn.
+        is_ours = name.startswith("_") or find_spec(f"{__name__}.{name}")
+        if is_ours or name not in (theirs := import_module("sklearn.metrics")).__all__:
+            raise AttributeError(f"module 'foldwise.metrics' has no attribute {name!r}")
+        return getattr(theirs, name)
     for home in ("areas", "curves", "losses", "rates", "uncertainty"):
         public = vars(import_module(f"{__name__}.public.{home}"))
         globals().update({known: public[known] for known in __all__ if known in public})

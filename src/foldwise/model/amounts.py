@@ -9,12 +9,15 @@ from foldwise.table.schema import Column
 
 def amount(number: pl.Expr, column: Column) -> pl.Expr:
     """A number with all of its digits, and the column's percent sign, currency or unit."""
-    form, suffix = column.number, ""
-    if form and form.percent:
-        number, suffix = (number * 100).round_sig_figs(14), "%"
-    elif form and (form.unit or len(form.signs) == 1):
-        suffix = f" {form.unit or form.signs[0].upper()}"
-    return number.cast(pl.String).str.strip_suffix(".0") + suffix
+    if column.number and column.number.percent:
+        number = (number * 100).round_sig_figs(14)
+    return number.cast(pl.String).str.strip_suffix(".0") + suffix_of(column)
+
+
+def suffix_of(column: Column) -> str:
+    if (form := column.number) is None or not (form.percent or form.unit or len(form.signs) == 1):
+        return ""
+    return "%" if form.percent else f" {form.unit or form.signs[0].upper()}"
 
 
 def amount_texts(numbers: Sequence[float], column: Column) -> list[str]:

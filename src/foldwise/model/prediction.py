@@ -20,6 +20,9 @@ from foldwise.table.read.reading import read_batches
 from foldwise.table.typing.dataset import Dataset
 from foldwise.table.write import write_table
 
+# The findings that one cell can justify. The others judge a whole column.
+UNKNOWN_CELLS = "new-levels", "new-unreadable", "recoded", "not-numbers", "not-dates"
+
 
 @dataclass
 class Totals:

@@ -1,25 +1,20 @@
 """Each row's strongest factors for the prediction that it got, in the table's own words."""
 
-import math
-
 import numpy as np
 import polars as pl
 
 from foldwise.arrays import Floats, Indices
 from foldwise.errors import InputError
 from foldwise.families.base.contributions import Contributions
-from foldwise.families.base.terms import median
 from foldwise.messages import text
-from foldwise.model.amounts import amount
 from foldwise.model.card_words import card_reasons
 from foldwise.model.deployed import DeployedModel
 from foldwise.model.ordinary import ordinary_cells
+from foldwise.model.phrases import ROUNDING, phrase
 from foldwise.runtime.threads import map_threads
-from foldwise.table.schema import Column, Feature
 
 _MOST_REASONS = 100
 _BLOCK_CELLS = 1 << 18
-_ROUNDING = 1e-12  # A contribution this small beside the base and the others is only noise.
 
 
 def reason_columns(model: DeployedModel, X: Floats, outputs: Floats, count: int) -> list[pl.Series]:
@@ -46,7 +41,7 @@ def reason_columns(model: DeployedModel, X: Floats, outputs: Floats, count: int)
         cases = pl.DataFrame(
             {"x": X[cells[1], position], "low": lows[cells], "high": highs[cells]}, nan_to_null=True
         )
-        phrases.append(cases.select(_phrase(model, position, *described[position])).to_series())
+        phrases.append(cases.select(phrase(model, position, *described[position])).to_series())
         places[cells] = np.arange(n_phrases, n_phrases + len(cases))
         n_phrases += len(cases)
     everything = pl.concat(phrases, rechunk=True)
@@ -78,7 +73,7 @@ def _strongest(
     has_codes = np.array([bool(column.special) for column in model.schema.columns])
     strengths = np.add.reduceat(values, starts, axis=1) if sizes.max() > 1 else values.copy()
     strengths[ordinary_cells(model.schema, X, found.bounds)] = -np.inf
-    noise = _ROUNDING * (np.abs(found.base) + np.abs(values).sum(axis=1))
+    noise = ROUNDING * (np.abs(found.base) + np.abs(values).sum(axis=1))
     features, bounds = np.full((count, len(X)), -1), np.full((2, count, len(X)), np.inf)
     for rank in range(min(count, len(sizes))):
         column = strengths.argmax(axis=1)
@@ -93,44 +88,3 @@ def _strongest(
         if found.bounds is not None:
             bounds[:, rank] = found.bounds[:, rows, feature]
     return features, bounds[0], bounds[1]
-
-
-def _phrase(model: DeployedModel, position: int, column: Column, feature: Feature) -> pl.Expr:
-    """One feature's reason, from the columns `x`, `low` and `high`."""
-    x, lang, name = pl.col("x"), model.lang, feature.name
-    if feature.levels is not None:
-        words = [f"{name} = {level}" for level in feature.levels]
-        if feature.is_code:
-            words = [
-                text("export.is-code", lang, column=column.name, code=c) for c in feature.levels
-            ]
-        elif column.pooled:
-            words[-1] = text("export.rare", lang, column=name)
-        phrase = pl.lit(pl.Series(words)).gather(x.cast(pl.Int64))
-    else:
-        sides = [
-            pl.when(bound.is_finite()).then(pl.lit(sign) + amount(bound, column))
-            for sign, bound in (("> ", pl.col("low")), ("≤ ", pl.col("high")))
-        ]
-        note = pl.coalesce(
-            sides[0] + ", " + sides[1], *sides, _typical_value(model, position, column)
-        )
-        phrase = pl.lit(f"{name} = ") + amount(x, column) + (" (" + note + ")").fill_null("")
-    may_be_new = column.kind == "category" and not column.pools_new
-    blank = "export.blank-or-unseen" if may_be_new else "export.blank"
-    return phrase.fill_null(text(blank, lang, column=column.name))
-
-
-def _typical_value(model: DeployedModel, position: int, column: Column) -> pl.Expr:
-    """The median or mean to compare a number with, for a reason that has no threshold."""
-    word, value = "export.median", median(column)
-    spread = column.profile.quantiles[-2] - column.profile.quantiles[1] if column.profile else 0.0
-    if model.form.typical_value == "mean":
-        for term in model.encoding.scaled:
-            if term.feature == position:
-                word, value, spread = "export.average", term.center, term.scale
-    if value is None or (column.profile and column.profile.two_valued):
-        return pl.lit(None, pl.String)
-    if 0 < spread < math.inf:
-        value = round(value, 2 - math.floor(math.log10(spread))) + 0.0
-    return pl.lit(f"{text(word, model.lang)} ") + amount(pl.lit(value, pl.Float64), column)

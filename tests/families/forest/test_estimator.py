@@ -279,7 +279,7 @@ def test_an_interrupt_within_a_tree_leaves_the_forest_unfitted(monkeypatch):
         ({"class_weight": "even"}, "balanced_subsample"),
         ({"class_weight": {0: 0, 1: 0}}, "largest weight of a row is 0"),
         ({"criterion": "poisson"}, "criterion is 'poisson'"),
-        ({"monotonic_cst": [1] * 5}, "monotonic_cst is not supported"),
+        ({"monotonic_cst": [1] * 5}, "monotonic_cst is for CART"),
         ({"verbose": -1}, "verbose is -1"),
         ({"n_jobs": 0}, "n_jobs is 0"),
     ],

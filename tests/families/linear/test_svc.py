@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn import svm
 from sklearn.datasets import load_breast_cancer
 
-from foldwise import InputError, LinearSVC
+from foldwise import LinearSVC
 from tests.families.linear.tables import classes
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -39,8 +39,3 @@ def test_unscaled_columns_and_a_high_cost_reach_the_optimum():
     stacked = np.vstack([design[inside], np.eye(31) / np.sqrt(200)])
     ridge = np.linalg.lstsq(stacked, np.r_[signs[inside], np.zeros(31)])[0]
     assert_allclose(model.decision_function(X), design @ ridge, atol=1e-4)
-
-
-def test_the_plain_hinge_is_refused_with_an_alternative():
-    with pytest.raises(InputError, match=r'SVC\(kernel="linear"\)'):
-        LinearSVC(loss="hinge").fit(*classes())

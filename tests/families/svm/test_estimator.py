@@ -158,7 +158,7 @@ def test_probabilities_allow_a_class_of_one_row():
     "params",
     [
         {"C": 0},
-        {"kernel": "precomputed"},
+        {"kernel": "gaussian"},
         {"kernel": np.dot},
         {"gamma": "wide"},
         {"gamma": np.inf},

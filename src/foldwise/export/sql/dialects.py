@@ -24,11 +24,10 @@ from foldwise.export.sql.syntax import (
     multiply,
     negated,
     numeral,
-    remainder,
     subtract,
     when,
 )
-from foldwise.expression.evaluate import PLAIN_NUMBER
+from foldwise.expression.operations import PLAIN_NUMBER
 
 _MOST_ARGUMENTS = 100
 _LARGEST = sys.float_info.max
@@ -51,6 +50,8 @@ class Dialect(ABC):
     prefers_flat_sums: ClassVar[bool] = False
     least: ClassVar[str] = "LEAST"
     greatest: ClassVar[str] = "GREATEST"
+    substring: ClassVar[str] = "SUBSTR"
+    ending: ClassVar[str] = ""  # It follows the query.
 
     def constant(self, value: bool | float | str | None) -> Sql:
         if value is None:
@@ -75,6 +76,9 @@ class Dialect(ABC):
         native = sqlglot.Dialect.get_or_raise(self.name)
         flags = {"typed": native.TYPED_DIVISION, "safe": native.SAFE_DIVISION}
         return exp.Div(this=bracketed(left), expression=bracketed(right), **flags)
+
+    def exponential(self, power: Sql) -> Sql:
+        return call("EXP", power)
 
     def text(self, cell: Sql) -> Sql:
         """A cell of any type as text that compares character by character."""
@@ -123,10 +127,10 @@ class Dialect(ABC):
     def is_finite(self, number: Sql) -> Sql:
         return compare(call("ABS", number), "<=", self.number(_LARGEST))
 
-    def weekday(self, year: Sql, month: Sql, day: Sql) -> Sql:
-        """From 0 for Monday."""
-        date = call("MAKE_DATE", year, month, day)
-        return subtract(call("DATE_PART", self.string("isodow"), date), 1)
+    def number_text(self, number: Sql) -> Sql:
+        """The shortest digits of a float, without a final ".0"."""
+        pattern, nothing = self.string("[.]0$"), self.string("")
+        return call("REGEXP_REPLACE", cast(number, self.text_type), pattern, nothing)
 
     def prevent_inlining(self, select: exp.Select) -> None:
         """Keep the planner from pasting a step's formulas into each place that uses them."""
@@ -201,9 +205,8 @@ class SQLite(Dialect):
     def is_finite(self, number: Sql) -> Sql:
         return compare(call("ABS", number), "<", numeral("9e999"))
 
-    def weekday(self, year: Sql, month: Sql, day: Sql) -> Sql:
-        date = call("PRINTF", self.string("%04d-%02d-%02d"), year, month, day)
-        return remainder(add(call("STRFTIME", self.string("%w"), date), 6), 7)
+    def number_text(self, number: Sql) -> Sql:
+        return call("PRINTF", self.string("%.15g"), number)
 
     def prevent_inlining(self, select: exp.Select) -> None:
         select.set("limit", exp.Limit(expression=numeral("-1")))
@@ -329,10 +332,6 @@ class MySQL(Dialect):
         # A cast that overflows gives the largest float.
         return compare(call("ABS", number), "<", self.number(_LARGEST))
 
-    def weekday(self, year: Sql, month: Sql, day: Sql) -> Sql:
-        dash = self.string("-")
-        return call("WEEKDAY", self.join(year, dash, month, dash, day))
-
     def prevent_inlining(self, select: exp.Select) -> None:
         select.set("limit", exp.Limit(expression=numeral(str(2**64 - 1))))
 
@@ -355,6 +354,3 @@ class MySQL(Dialect):
 
     def _escaped_string(self, text: str) -> Sql:
         return exp.Introducer(this="_utf8mb4", expression=exp.HexString(this=text.encode().hex()))
-
-
-DIALECTS = {dialect.name: dialect for dialect in (SQLite(), DuckDB(), PostgreSQL(), MySQL())}

@@ -9,9 +9,10 @@ from sqlglot import exp
 
 from foldwise.errors import InputError, suggestion
 from foldwise.export.sql import syntax
-from foldwise.export.sql.dialects import DIALECTS, extreme
+from foldwise.export.sql.dialects import DuckDB, MySQL, PostgreSQL, SQLite, extreme
 from foldwise.export.sql.query import Query
 from foldwise.export.sql.syntax import Sql, call, case, compare
+from foldwise.export.sql.warehouses import ClickHouse, Spark
 from foldwise.expression.nodes import Expression, Node, Pattern, blocks
 from foldwise.expression.scores import Layer
 from foldwise.expression.translator import Translator
@@ -22,7 +23,17 @@ _HEADER = """\
 -- A foldwise model, for {title}. The steps read each cell as training did, then apply the model.
 -- A row gets NULL if one of its cells is in a form that only `foldwise predict` can read.
 """
-_OTHER_NAMES = {"postgresql": "postgres", "mariadb": "mysql"}
+DIALECTS = {each.name: each() for each in (SQLite, DuckDB, PostgreSQL, MySQL, Spark, ClickHouse)}
+_OTHER_NAMES = {"postgresql": "postgres", "mariadb": "mysql", "sparksql": "spark"}
+_NEAREST = {
+    "hive": "--dialect spark is nearest, and Spark can run it on Hive's tables",
+    "databricks": "--dialect spark is nearest",
+    "oracle": "--dialect postgres is nearest, but its casts and patterns need rewriting",
+    **dict.fromkeys(
+        ("sqlserver", "mssql", "tsql"),
+        "--dialect sqlite is nearest, but its casts and patterns need rewriting",
+    ),
+}
 _NAME_PART = r'"[^"]+"|`[^`]+`|[^."`]+'
 _MOST_LEAVES = 20_000
 _MOST_ENSEMBLE_VALUES = 300_000  # Leaves, times the outputs of each.
@@ -34,13 +45,22 @@ _SMALLER = "Fit a smaller one, as with --param {}, or score with foldwise predic
 def write_sql(
     expression: Expression, dialect: str = "sqlite", source_table: str = "input_table"
 ) -> str:
-    name = _OTHER_NAMES.get(dialect.lower(), dialect.lower())
+    name = re.sub(r"[\s_-]", "", dialect.lower())
+    name = _OTHER_NAMES.get(name, name)
+    if name in _NEAREST:
+        raise InputError(
+            f'There is no SQL dialect "{dialect}", because no query has been tested on it. '
+            f"{_NEAREST[name]}. Check its answers against foldwise predict, or score outside the "
+            "database with --to python, onnx or pmml."
+        )
     if name not in DIALECTS:
         raise InputError(f'There is no SQL dialect "{dialect}". {suggestion(dialect, DIALECTS)}')
     query = Query(DIALECTS[name], _name_parts(source_table))
     _check_size(expression)
     outputs = Translator(query.dialect.title, _operations(query)).translate(expression)
-    return f"{_HEADER.format(title=query.dialect.title)}{query.sql(outputs)}\n"
+    return (
+        f"{_HEADER.format(title=query.dialect.title)}{query.sql(outputs)}{query.dialect.ending}\n"
+    )
 
 
 def _operations(query: Query) -> dict[Any, Callable[..., Sql]]:
@@ -63,8 +83,9 @@ def _operations(query: Query) -> dict[Any, Callable[..., Sql]]:
         "remainder": syntax.remainder,
         "least": partial(extreme, dialect.least),
         "greatest": partial(extreme, dialect.greatest),
+        "exp": dialect.exponential,
         "is_finite": dialect.is_finite,
-        "weekday": dialect.weekday,
+        "number_text": dialect.number_text,
         "equals": syntax.among,
         "is_blank": syntax.is_null,
         "not": syntax.negated,
@@ -79,8 +100,8 @@ def _operations(query: Query) -> dict[Any, Callable[..., Sql]]:
         "cell_number": lambda cell: syntax.when(dialect.holds_number(cell), dialect.double(cell)),
         "cell_text": dialect.text,
     }
-    functions = {"abs": "ABS", "exp": "EXP", "lower": "LOWER"}
-    functions |= {"substring": "SUBSTR", "first_filled": "COALESCE"}
+    functions = {"abs": "ABS", "lower": "LOWER", "round": "ROUND"}
+    functions |= {"substring": dialect.substring, "first_filled": "COALESCE"}
     operations: dict[Any, Callable[..., Sql]] = {
         **dict.fromkeys(of_arguments, lambda node, *args: of_arguments[node.op](*args)),
         **dict.fromkeys(functions, lambda node, *args: call(functions[node.op], *args)),

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
@@ -24,6 +25,12 @@ from foldwise.families.forest.sampling import Sampler
 from foldwise.families.forest.settings import check_forest, draw_seeds, make_grower
 from foldwise.families.tree.cart.path import tree_axes
 from foldwise.families.tree.cart.settings import count_features
+from foldwise.families.tree.conversion import (
+    carry_over,
+    merged_by_float32,
+    stand_in,
+    warn_of_differences,
+)
 from foldwise.families.tree.fitted.nodes import Tree
 from foldwise.families.tree.growth.training_set import TrainingSet, check_training
 from foldwise.runtime.threads import map_threads, thread_limit
@@ -39,6 +46,7 @@ class Forest(BaseEstimator):
     _groves: list[Grove]
     _sampler: Sampler
     _seeds: Indices
+    _merged_by_float32: Any = False
     _members: list[Any]  # `estimators_`, once they were asked for.
     categorical_features: Any
     n_estimators: int
@@ -75,6 +83,25 @@ class Forest(BaseEstimator):
         with thread_limit(self.n_jobs):
             return routing.apply(self._groves, matrix)
 
+    def decision_path(self, X: Any) -> tuple[Any, Indices]:
+        """The trees' `decision_path`s side by side, and the column at which each starts."""
+        paths = [tree.decision_path(X) for tree in self.estimators_]
+        return sparse.hstack(paths, "csr"), np.cumsum([0, *(each.shape[1] for each in paths)])
+
+    def to_sklearn(self) -> Any:
+        """The fitted forest as scikit-learn's own. See `DecisionTreeClassifier.to_sklearn`."""
+        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+        check_is_fitted(self)
+        kind = RandomForestClassifier if is_classifier(self) else RandomForestRegressor
+        trees = self._trees()
+        theirs = stand_in(kind, self, len(self._columns), n_estimators=len(trees), bootstrap=False)
+        for member, tree in zip(theirs.estimators_, trees, strict=True):
+            carry_over(member, tree, self._columns, narrow=True)
+        vars(theirs).pop("_n_samples", None)  # Or `estimators_samples_` would be the stand-in's.
+        warn_of_differences(trees, self._columns, self._merged_by_float32)
+        return theirs
+
     @property
     def feature_importances_(self) -> Floats:
         """The mean over the trees of each column's share of the decrease in impurity."""
@@ -98,7 +125,7 @@ class Forest(BaseEstimator):
         if not self._members:
             names = ("_columns", "n_features_in_", "feature_names_in_", "classes_", "n_classes_")
             shared = {name: vars(self)[name] for name in names if name in vars(self)}
-            blank = self.estimator_
+            blank, shared["_merged_by_float32"] = self.estimator_, self._merged_by_float32
             shared["max_features_"] = count_features(blank.max_features, len(self._columns))
             members = [copy(blank) for _ in self._seeds]
             for member, tree, seed in zip(members, self._trees(), self._seeds, strict=True):
@@ -146,6 +173,7 @@ class Forest(BaseEstimator):
         training = check_training(self._columns, matrix, y, sample_weight, is_classifier(self))
         if training.classes is not None:
             self.classes_, self.n_classes_ = training.classes, training.n_classes
+        self._merged_by_float32 = merged_by_float32(matrix)
         return training
 
     def _continue_fit(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from foldwise.arrays import Floats
 from foldwise.families.base.tags import AcceptsSparse
+from foldwise.families.linear.conversion import as_sklearn
 from foldwise.families.linear.inference.logistic_summary import (
     logistic_notes,
     logistic_summary,
@@ -78,6 +79,12 @@ class LogisticRegression(ClassifierMixin, LogisticLearner, AcceptsSparse):
     >>> model.predict_proba([[4]]).round(2).tolist()
     [[0.19, 0.81]]
     """
+
+    def to_sklearn(self) -> Any:
+        """The fitted model as scikit-learn's own. A pipeline encodes any categories first."""
+        from sklearn import linear_model
+
+        return as_sklearn(self, linear_model.LogisticRegression(fit_intercept=self.fit_intercept))
 
     def summary(
         self, *, confidence: float = 0.95, feature_names: Sequence[str] | None = None

@@ -11,6 +11,7 @@ from foldwise.arrays import Floats
 from foldwise.core.validation import check_number, numeric_outcome, row_weights
 from foldwise.errors import InputError
 from foldwise.families.base.tags import AcceptsSparse
+from foldwise.families.linear.conversion import as_sklearn
 from foldwise.families.linear.inference.assumptions import Assumptions, check_assumptions
 from foldwise.families.linear.inference.regression_summary import (
     RegressionFacts,
@@ -64,6 +65,12 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, LinearLearner, AcceptsS
     >>> model.coef_.round(2).tolist(), round(float(model.intercept_), 2)
     ([2.0], 1.0)
     """
+
+    def to_sklearn(self) -> Any:
+        """The fitted model as scikit-learn's own. A pipeline encodes any categories first."""
+        from sklearn import linear_model
+
+        return as_sklearn(self, linear_model.LinearRegression(fit_intercept=self.fit_intercept))
 
     def summary(
         self, *, confidence: float = 0.95, feature_names: Sequence[str] | None = None

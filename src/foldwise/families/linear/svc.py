@@ -1,8 +1,11 @@
-"""The linear support vector classifier, with the squared hinge."""
+"""The linear support vector classifier."""
+
+from typing import Any
 
 from sklearn.base import ClassifierMixin
 
 from foldwise.families.base.tags import AcceptsSparse
+from foldwise.families.linear.conversion import as_sklearn
 from foldwise.families.linear.learners.svc import LinearSVCLearner
 
 
@@ -16,8 +19,9 @@ class LinearSVC(ClassifierMixin, LinearSVCLearner, AcceptsSparse):
     ----------
     penalty : {"l2", "l1"}, default "l2"
         "l1" puts `|β|₁` in place of `½ |β|²`, which sets some coefficients to zero.
-    loss : "squared_hinge"
-        For the plain hinge, use `SVC(kernel="linear")`.
+    loss : {"squared_hinge", "hinge"}, default "squared_hinge"
+        "hinge" leaves out the square. It needs the "l2" penalty, and is slower. `tol` then bounds
+        the duality gap, and `max_iter` counts rounds of coordinate descent.
     C : float, default 1
         The cost of a shortfall. Lower is simpler.
     fit_intercept : bool, default True
@@ -53,3 +57,10 @@ class LinearSVC(ClassifierMixin, LinearSVCLearner, AcceptsSparse):
     >>> model.predict([[-3], [3]]).tolist()
     ['no', 'yes']
     """
+
+    def to_sklearn(self) -> Any:
+        """The fitted model as scikit-learn's own. A pipeline encodes any categories first."""
+        from sklearn import svm
+
+        options = {name: getattr(self, name) for name in ("penalty", "loss", "C", "fit_intercept")}
+        return as_sklearn(self, svm.LinearSVC(**options))

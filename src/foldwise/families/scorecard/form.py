@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any, Self
 
 from foldwise.arrays import Floats
-from foldwise.expression.nodes import Node, when
+from foldwise.expression.nodes import Node
 from foldwise.expression.scores import Bands, Points, probabilities
 from foldwise.families.base.card import Card, Characteristic
 from foldwise.families.base.form import Form, require, require_classes
@@ -55,8 +55,5 @@ class ScorecardForm(Form, frozen=True, tag="scorecard"):
 
 
 def _band(each: Characteristic, inputs: Sequence[Node]) -> Node:
-    band = Bands([inputs[each.column]], each.cuts, each.groups, each.blank).output(type="integer")
-    if not each.codes:
-        return band
-    code = inputs[each.column + 1]
-    return when(code > 0, code + each.blank, band).named("band")
+    own = inputs[each.column : each.column + 1 + bool(each.codes)]
+    return Bands(own, each.cuts, each.groups, each.blank).output(type="integer")

@@ -46,15 +46,17 @@ def calibrate(
     order = np.lexsort((shuffled, codes, weights == 0))
     values = np.empty((len(X), 1 if n_classes == 2 else n_classes))
 
+    rows = X if gram.precomputed is None else gram.precomputed
+
     def score(fold: int) -> None:
         held_out = order[fold::_FOLDS]
         remaining = weights.copy()
         remaining[held_out] = 0
         trained = train(gram, X, codes, n_classes, remaining, [C], settings)
-        pairs = pair_decisions(trained.machines, X[held_out])[0]
+        pairs = pair_decisions(trained.machines, rows[held_out])[0]
         values[held_out] = class_decisions(pairs, n_classes).reshape(len(held_out), -1)
 
     map_threads(score, range(min(_FOLDS, len(X))))
-    rows = np.arange(len(codes))
-    calibration = CalibratedClassifierCV(_GivenDecisions(), method="sigmoid", cv=[(rows, rows)])
+    every = np.arange(len(codes))
+    calibration = CalibratedClassifierCV(_GivenDecisions(), method="sigmoid", cv=[(every, every)])
     return calibration.fit(values, codes, weights)

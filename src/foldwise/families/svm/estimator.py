@@ -30,9 +30,10 @@ class SVC(ClassifierMixin, SVCLearner, AcceptsSparse):
     ----------
     C : float, default=1.0
         The penalty on a row inside the margin. Larger values follow the training rows more closely.
-    kernel : {"rbf", "linear", "poly", "sigmoid", "cosine"}, default="rbf"
+    kernel : {"rbf", "linear", "poly", "sigmoid", "cosine", "precomputed"} or callable
         exp(-gamma |u - v|²), u·v, (gamma u·v + coef0)^degree, tanh(gamma u·v + coef0), or the
-        cosine of the angle between u and v.
+        cosine of the angle between u and v. With "precomputed", X holds each row's kernel values
+        with the training rows. A function takes two matrices, and gives the values of all pairs.
     degree : int, default=3
         The degree of the polynomial kernel.
     gamma : {"scale", "auto"} or float, default="scale"
@@ -93,6 +94,11 @@ class SVC(ClassifierMixin, SVCLearner, AcceptsSparse):
     >>> model.predict([[0.9, 0.9], [0.1, 0.9]]).tolist()
     ['same', 'other']
     """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
 
     @property
     def coef_(self) -> Floats:

@@ -13,6 +13,7 @@ from foldwise.arrays import Floats, Indices
 from foldwise.runtime.jit import kernel as compiled
 
 KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid", "cosine")
+PRECOMPUTED = "precomputed"  # A row is its kernel values, and a training row is its own number.
 MAX_DEGREE = 1000
 
 # |u|² + |v|² - 2 u·v is wrong by about 1e-16 |u|². Past this value of gamma |u|², the error would

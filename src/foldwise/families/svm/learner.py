@@ -23,7 +23,7 @@ from foldwise.core.validation import (
 from foldwise.errors import InputError
 from foldwise.families.base.inputs import Labels, candidate_estimators, check_flags
 from foldwise.families.svm.gram import Gram
-from foldwise.families.svm.kernels import KERNEL_NAMES, MAX_DEGREE, Kernel
+from foldwise.families.svm.kernels import KERNEL_NAMES, MAX_DEGREE, PRECOMPUTED, Kernel
 from foldwise.families.svm.machine import class_decisions, pair_decisions, winners
 from foldwise.families.svm.path import SVCPath
 from foldwise.families.svm.solver import Settings
@@ -42,7 +42,7 @@ class SVCLearner:
         self,
         *,
         C: float = 1.0,
-        kernel: str = "rbf",
+        kernel: Any = "rbf",
         degree: int = 3,
         gamma: float | str = "scale",
         coef0: float = 0.0,
@@ -82,7 +82,7 @@ class SVCLearner:
         labels = Labels.read(y, sample_weight, len(X))
         codes, weights = labels.codes, self._weights(labels)
         C, settings = self._penalty(), self._settings()
-        gram = Gram.of(self._kernel(X), X)
+        given, (X, gram) = X, self._gram(X)
         with thread_limit(self.n_jobs):
             trained = train(gram, X, codes, len(labels.classes), weights, [C], settings)
             self._calibration: Any = None
@@ -98,13 +98,13 @@ class SVCLearner:
         self.classes_ = labels.classes
         self.class_weight_ = class_factors(self.class_weight, labels.classes, codes)
         self.support_ = trained.support.astype(np.int32)
-        self.support_vectors_ = machine.vectors
+        self.support_vectors_ = machine.vectors if gram.precomputed is None else np.empty((0, 0))
         self.n_support_ = machine.counts.astype(np.int32)
         self.dual_coef_ = self._sign * machine.coefficients
         self.intercept_ = self._sign * machine.intercepts
         self.n_iter_ = trained.iterations[0]
         self.fit_status_ = int(not trained.converged[0])
-        self.shape_fit_ = X.shape
+        self.shape_fit_ = given.shape
         if self.fit_status_:
             warn_unconverged(
                 f"SVC stopped after {self.n_iter_.max():,} steps without reaching "
@@ -130,7 +130,8 @@ class SVCLearner:
 
     def _check_parameters(self) -> None:
         check_number("C", self.C, 0, above=True)
-        check_choice("kernel", self.kernel, KERNEL_NAMES)
+        if not callable(self.kernel):
+            check_choice("kernel", self.kernel, (*KERNEL_NAMES, PRECOMPUTED))
         check_number("degree", self.degree, 0, MAX_DEGREE, integer=True)
         if isinstance(self.gamma, str):
             check_choice("gamma", self.gamma, ("scale", "auto"))
@@ -156,6 +157,38 @@ class SVCLearner:
     def _settings(self) -> Settings:
         max_iter = None if self.max_iter == -1 else int(self.max_iter)
         return Settings(float(self.tol), max_iter, self.cache_size * 2.0**20, bool(self.shrinking))
+
+    @property
+    def _is_given(self) -> bool:
+        """Whether the kernel's values come from the user."""
+        return callable(self.kernel) or self.kernel == PRECOMPUTED
+
+    def _gram(self, X: Floats) -> tuple[Floats, Gram]:
+        """The rows that a machine is made of, and their kernel matrix."""
+        if not self._is_given:
+            return X, Gram.of(self._kernel(X), X)
+        self._training_rows = X.copy() if callable(self.kernel) else None
+        values = self._kernel_values(X)
+        if values.shape != (len(X), len(X)):
+            raise InputError(
+                f"The precomputed kernel must be a square matrix, but X has the shape {X.shape}. "
+                "Give it a row and a column for each training row."
+            )
+        numbers = np.arange(len(X), dtype=float)[:, None]
+        gram = Gram.of(Kernel(PRECOMPUTED, 0.0, 0, 0.0), numbers)
+        return numbers, replace(gram, precomputed=np.require(values, float, ["C", "W"]))
+
+    def _kernel_values(self, X: Floats) -> Floats:
+        if not callable(self.kernel) or self._training_rows is None:
+            return X
+        values = np.asarray(self.kernel(X, self._training_rows), float)
+        shape = len(X), len(self._training_rows)
+        if values.shape != shape or not np.isfinite(values).all():
+            raise InputError(
+                f"The kernel function gave the shape {values.shape}, or a value not finite. "
+                f"It must give a number for each pair of rows, in the shape {shape}."
+            )
+        return values
 
     def _kernel(self, X: Floats) -> Kernel:
         """The kernel, with a named gamma worked out from the training rows `X`."""
@@ -188,7 +221,7 @@ class SVCLearner:
         check_fitted(self, "_machine")
         X = numeric_matrix(self, X, reset=False)
         with thread_limit(self.n_jobs):
-            return pair_decisions(self._machine, X)
+            return pair_decisions(self._machine, self._kernel_values(X))
 
     def _probabilities(self, pairs: Floats) -> Floats:
         values = class_decisions(pairs, len(self.classes_)).reshape(len(pairs), -1)
@@ -205,7 +238,9 @@ class SVCLearner:
         self, X: Any, y: Any, candidates: Sequence[Candidate], sample_weight: Any = None
     ) -> Path | None:
         estimators = candidate_estimators(self, candidates)
-        if not estimators or any(or_default(each.probability, False) for each in estimators):
+        if not estimators or any(
+            or_default(e.probability, False) or e._is_given for e in estimators
+        ):
             return None
         X = np.ascontiguousarray(numeric_matrix(copy(self), X, reset=True))
         return SVCPath(estimators, X, Labels.read(y, sample_weight, len(X)))

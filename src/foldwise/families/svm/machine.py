@@ -64,6 +64,12 @@ def pair_decisions(machine: Machine, X: Floats) -> Floats:
         if kernel.name in ("linear", "cosine"):
             (rows,) = prepare_rows(kernel, np.zeros(X.shape[1]), X)
             sums[:] = rows.left @ hyperplanes(machine)
+        elif kernel.name == kernels.PRECOMPUTED:
+            values = X[:, machine.vectors[:, 0].astype(np.intp)].T
+            classes = _class_slices(machine.counts)
+            sums[:] = _by_pair(
+                np.array([machine.coefficients[..., c] @ values[c] for c in classes])
+            )
         else:
             rows, vectors = prepare_rows(kernel, centre_of(machine.vectors), X, machine.vectors)
 

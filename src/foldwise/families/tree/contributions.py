@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Indices
 from foldwise.families.base.contributions import Contributions, mixed, term_shares
 from foldwise.families.base.terms import Terms
 from foldwise.families.tree.fitted.nodes import ANY_VALUE, THRESHOLD, WEIGHTED_SUM, Tree
@@ -17,6 +17,23 @@ def along_paths(
         rows, nodes, shares = leaf_shares(tree, inputs)
     else:
         rows, nodes, shares = np.arange(len(X)), apply(tree, inputs), np.ones(len(X))
+    return _climb(tree, terms, X, toward, (rows, nodes, shares))
+
+
+def of_leaves(
+    tree: Tree, terms: Terms, leaves: Indices, toward: Floats, n_features: int
+) -> Contributions:
+    """Those of any row in each leaf, for a tree whose splits each test one feature."""
+    reached = np.arange(len(leaves)), leaves, np.ones(len(leaves))
+    return _climb(tree, terms, np.zeros((len(leaves), n_features)), toward, reached)
+
+
+def _climb(
+    tree: Tree, terms: Terms, X: Floats, toward: Floats, reached: tuple[Indices, Indices, Floats]
+) -> Contributions:
+    """`reached` has each pair of a row and a leaf, and the share of the row that reaches it."""
+    rows, nodes, shares = reached
+    n_inputs = len(terms.sole_features())
     # These tables are by node, and describe the step into it from its parent.
     parents = tree.parents()
     change = tree.estimate - tree.estimate[parents]
@@ -40,7 +57,7 @@ def along_paths(
         for node in np.unique(nodes[~is_sole]):
             assert deviations is not None
             here = np.flatnonzero(nodes == node)
-            weights = terms.weights(_split_weights(tree, parents[node], inputs.shape[1]))
+            weights = terms.weights(_split_weights(tree, parents[node], n_inputs))
             used = np.flatnonzero(weights) if weights.any() else np.zeros(1, np.intp)
             parts = term_shares(
                 deviations[rows[here, None], used], weights[used], is_high[nodes[here]]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import sklearn.tree
 from sklearn.utils.validation import check_is_fitted
 
 from foldwise.core.columns import Column
@@ -42,7 +43,7 @@ def export_text(
     max_depth : int or None, default=None
         Shows the nodes at this depth as leaves.
     spacing, decimals, show_weights
-        Accepted at scikit-learn's defaults only. They change nothing.
+        Any other value gives scikit-learn's layout, as does a tree of scikit-learn's.
 
     Examples
     --------
@@ -52,9 +53,9 @@ def export_text(
     IF age <= 40 THEN 1 (2 rows)
     IF age > 40 THEN 4 (1 row)
     """
-    check_choice("spacing", spacing, [3])
-    check_choice("decimals", decimals, [2])
-    check_choice("show_weights", show_weights, [False])
+    given = dict(locals())
+    if theirs := _for_scikit_learn(export_text, given, ("spacing", "decimals", "show_weights")):
+        return sklearn.tree.export_text(theirs, **{n: v for n, v in given.items() if v is not None})
     tree, columns, classes = _view(decision_tree, feature_names, class_names, max_depth)
     lines = []
     for rule in leaf_rules(tree):
@@ -106,7 +107,7 @@ def export_graphviz(
     special_characters : bool, default=True
         Either way, names are drawn as they were typed.
     label, leaves_parallel, node_ids, proportion, precision, fontname, fill_colors
-        Accepted at scikit-learn's defaults only. They change nothing.
+        Any other value gives scikit-learn's layout, as does a tree of scikit-learn's.
 
     Examples
     --------
@@ -115,14 +116,13 @@ def export_graphviz(
     >>> '0 -> 1 [label="age <= 40"]' in export_graphviz(tree, feature_names=["age"])
     True
     """
+    given = dict(locals())
     check_choice("special_characters", special_characters, [True, False])
-    check_choice("label", label, ["all"])
-    check_choice("leaves_parallel", leaves_parallel, [False])
-    check_choice("node_ids", node_ids, [False])
-    check_choice("proportion", proportion, [False])
-    check_choice("precision", precision, [3])
-    check_choice("fontname", fontname, ["helvetica"])
-    check_choice("fill_colors", fill_colors, [None])
+    own = "label leaves_parallel node_ids proportion precision fontname fill_colors"
+    if theirs := _for_scikit_learn(export_graphviz, given, own.split()):
+        # The defaults of `special_characters` differ, and older releases lack `fill_colors`.
+        options = {name: value for name, value in given.items() if value is not None}
+        return sklearn.tree.export_graphviz(theirs, **options | {"special_characters": False})
     tree, columns, classes = _view(decision_tree, feature_names, class_names, max_depth)
     labels = ["\n".join(_node_summary(tree, node, classes)) for node in range(tree.n_nodes)]
     if impurity:
@@ -151,11 +151,25 @@ def _view(
     tree = estimator._tree
     if max_depth is not None:
         tree = subtree(tree, Pruner(tree).splits(Limits(max_depth=max_depth)))
-    names = _names("feature_names", feature_names, [column.name for column in estimator._columns])
-    columns = [replace(column, name=names[at]) for at, column in enumerate(estimator._columns)]
+    columns = named_columns(estimator, feature_names)
     if not isinstance(estimator, TreeClassifier):
         return tree, columns, None
     return tree, columns, _names("class_names", class_names, estimator.classes_.tolist())
+
+
+def named_columns(estimator: TreeEstimator, feature_names: Any) -> list[Column]:
+    check_is_fitted(estimator)
+    names = _names("feature_names", feature_names, [column.name for column in estimator._columns])
+    return [replace(column, name=names[at]) for at, column in enumerate(estimator._columns)]
+
+
+def _for_scikit_learn(function: Any, given: dict[str, Any], own: Sequence[str]) -> Any:
+    """scikit-learn's tree, if the call is for its own function: with its tree, or its options."""
+    tree, defaults = given.pop("decision_tree"), function.__kwdefaults__
+    if type(tree).__module__.startswith("sklearn.tree."):
+        return tree
+    is_plain = all(given[name] == defaults[name] for name in own)
+    return None if is_plain or not isinstance(tree, TreeEstimator) else tree.to_sklearn()
 
 
 def _names(parameter: str, given: Any, own: list[Any]) -> list[str]:

@@ -68,7 +68,9 @@ class TreeLearner:
         self, X: Any, y: Any, candidates: Sequence[Candidate], sample_weight: Any = None
     ) -> Path | None:
         path_type = type(self)._path_type
-        answerable = own_parameters(self).keys() - {"categorical_features"}
+        answerable = own_parameters(self).keys() - {"categorical_features", "monotonic_cst"}
+        if getattr(self, "monotonic_cst", None) is not None:
+            return None
         if path_type is None or any(candidate.keys() - answerable for candidate in candidates):
             return None
         return path_type(self, copy(self)._start_fit(X, y, sample_weight), candidates)

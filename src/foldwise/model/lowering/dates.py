@@ -5,8 +5,9 @@ into words here.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from foldwise.expression.nodes import Node, Operand, apply, case, when
+from foldwise.expression.nodes import Block, Node, Operand, apply, case, when
 from foldwise.model.lowering.cells import trimmed_text
 from foldwise.table.parse.zones import offset_name
 from foldwise.table.schema import Column, DateFormat
@@ -37,6 +38,20 @@ _STRAY_MARKS = (
 )
 
 
+@dataclass(eq=False)
+class Weekday(Block):
+    """From 0 for Monday, of a year, a month and a day."""
+
+    inputs: Sequence[Node]
+
+    def expand(self) -> list[Node]:
+        """By Gauss's rule, in which a year starts in March."""
+        year, month, day = self.inputs
+        year = when(month < 3, year - 1, year).named("year from March")
+        shift = case(enumerate((6, 2, 1, 4, 6, 2, 4, 0, 3, 5, 1, 3), start=1), of=month)
+        return [(day + shift + 5 * (year % 4) + 4 * (year % 100) + 6 * (year % 400)) % 7]
+
+
 def _fits(text: Node, *shapes: str) -> Node:
     tests = [text.fits(shape.replace("#", "[0-9]").replace("@", "[a-z]")) for shape in shapes]
     return apply("or", *tests) if tests[1:] else tests[0]
@@ -56,15 +71,21 @@ def read_date(cell: Node, column: Column, missing: Sequence[str]) -> list[Node]:
     date, hour = _date_and_hour(name, text, form)
     year, month, day = _fields(column, date)
 
+    is_unread = (year + month + day + hour).is_blank() | hour.equals(24) | _is_misspelt(date)
+    features = date_features(column, year, month, day, hour)
+    return [*features, is_unread & text.fits("*[0-9０-９]*")]
+
+
+def date_features(column: Column, year: Node, month: Node, day: Node, hour: Node) -> list[Node]:
+    """The column's parts, which are blank if there is no such day."""
+    name = column.name
     is_leap = (year % 400).equals(0) | ((year % 4).equals(0) & (year % 100 > 0))
     last_day = case([(month.equals(2), when(is_leap, 29, 28)), (month.equals(4, 6, 9, 11), 30)], 31)
     limits = year >= 1000, month >= 1, month <= 12, day >= 1, day <= last_day, hour < 24
     is_real = when(apply("and", *limits), 1, 0).named(f"{name} is real").equals(1)
     parts = {"year": year, "month": month, "day": day, "hour": hour}
-    parts["weekday"] = apply("weekday", year, month, day)
-    features = [when(is_real, parts[part]).named(f"{name} {part}") for part in column.parts]
-    is_unread = (year + month + day + hour).is_blank() | hour.equals(24) | _is_misspelt(date)
-    return [*features, is_unread & text.fits("*[0-9０-９]*")]
+    parts["weekday"] = Weekday([year, month, day]).output(type="integer")
+    return [when(is_real, parts[part]).named(f"{name} {part}") for part in column.parts]
 
 
 def _is_misspelt(date: Node) -> Node:

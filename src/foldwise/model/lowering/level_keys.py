@@ -15,7 +15,7 @@ from unicodedata import category, combining, decomposition, normalize
 import polars as pl
 
 from foldwise.expression.nodes import Node, apply, case, when
-from foldwise.model.lowering.cells import TRIMMED, full_width
+from foldwise.model.lowering.cells import TRIMMED, full_width, one_of
 from foldwise.table.spelling import keys_of, level_keys
 
 _HALVINGS = 4  # Each halves a run of spaces, so runs of up to 16 become one space.
@@ -46,6 +46,31 @@ class KeyFormula:
             key = case(self._whole.items(), key, of=text).named(f"{name} key")
             doubt &= ~text.equals(*self._whole)
         return key, doubt
+
+    def is_odd(self, text: Node) -> Node:
+        return text.fits(self._is_odd)
+
+    def regex(self, keys: Collection[str]) -> str:
+        """For targets that can match a text and not change it: the cells that have these keys."""
+        whole = [text for text, key in self._whole.items() if key in keys]
+        ways = [*map(self._ways_to_write, sorted(keys)), *("".join(map(one_of, t)) for t in whole)]
+        return f"{one_of(TRIMMED)}*(?:{'|'.join(ways)}){one_of(TRIMMED)}*"
+
+    def _ways_to_write(self, key: str) -> str:
+        if self._exact:
+            return "".join(map(one_of, key))
+
+        def written(part: str) -> str:
+            olds = [old for old, new in self._changes.items() if new == part]
+            if len(part) > 1:
+                return f"(?:{''.join(map(written, part))}|{one_of(olds)})"
+            return one_of([part, *olds, *part.upper() * part.isascii()]) + "+" * (part == " ")
+
+        longer = sorted({new for new in self._changes.values() if len(new) > 1}, key=len)
+        parts = re.findall("|".join([*map(re.escape, longer[::-1]), "."]), key, re.DOTALL)
+        ends = [one_of(".。")] if keys_of([f"{key}."]) == [key] else []
+        ends += [r"\.0+"] if keys_of([f"{key}.0"]) == [key] else []
+        return "".join(map(written, parts)) + (f"(?:{'|'.join(ends)})?" if ends else "")
 
     def _sort_characters(self, spellings: Collection[str]) -> tuple[dict[str, str], set[str]]:
         """The replacements to make, and the odd characters."""

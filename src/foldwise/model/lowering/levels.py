@@ -1,6 +1,7 @@
 """Formulas that read a category: each cell becomes its level's position."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -11,17 +12,39 @@ from foldwise.table.schema import Column
 from foldwise.table.spelling import YES_NO, as_text, keys_of
 
 
+@dataclass(frozen=True)
+class LevelTable:
+    """Each level's position, by its spellings and by their keys."""
+
+    spellings: dict[str, int]
+    positions: dict[str, int]
+    blanks: set[str]  # Keys.
+    new: int | None  # The position of any other level. Without one it counts as a blank.
+
+    @classmethod
+    def of(cls, column: Column, missing: Sequence[str]) -> "LevelTable":
+        blanks, pool = {"", *keys_of(missing, column.exact)}, len(column.levels)
+        spellings = dict(YES_NO) if column.yes_no else {}
+        for position, level in enumerate((*column.levels, *column.pooled)):
+            spellings |= dict.fromkeys((level.name, *level.spellings), min(position, pool))
+        known = zip(keys_of(spellings, column.exact), spellings.values(), strict=True)
+        positions = {key: position for key, position in known if key not in blanks}
+        return cls(spellings, positions, blanks, pool if column.pools_new else None)
+
+    def without_pool(self) -> "LevelTable":
+        """Rare levels may be many, and need no listing where new ones join them."""
+        spellings, positions = (
+            {text: at for text, at in each.items() if at != self.new}
+            for each in (self.spellings, self.positions)
+        )
+        return LevelTable(spellings, positions, self.blanks, self.new)
+
+
 def read_level(cell: Node, column: Column, missing: Sequence[str]) -> list[Node]:
     """The position, and whether only `predict` can read the cell."""
-    name, blanks = column.name, {"", *keys_of(missing, column.exact)}
-    spellings = dict(YES_NO) if column.yes_no else {}
-    for position, level in enumerate((*column.levels, *column.pooled)):
-        spellings |= dict.fromkeys(
-            (level.name, *level.spellings), min(position, len(column.levels))
-        )
-    known = zip(keys_of(spellings, column.exact), spellings.values(), strict=True)
-    positions = {key: position for key, position in known if key not in blanks}
-    formula = KeyFormula([*spellings, *missing], column.exact)
+    name, table = column.name, LevelTable.of(column, missing)
+    positions, blanks = table.positions, table.blanks
+    formula = KeyFormula([*table.spellings, *missing], column.exact)
     key, doubt = formula.read(name, trimmed_text(cell).named(f"{name} text"))
 
     keys: dict[int, list[str]] = {}

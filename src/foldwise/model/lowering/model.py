@@ -1,7 +1,8 @@
 """The whole expression: the columns that `predict` writes, from the cells of the user's table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from foldwise.expression.nodes import (
     Block,
@@ -22,9 +23,16 @@ from foldwise.model.deployed import INTERVAL_NAMES, DeployedModel, id_name, prob
 from foldwise.model.lowering.dates import read_date
 from foldwise.model.lowering.levels import read_level
 from foldwise.model.lowering.numbers import read_number
+from foldwise.model.lowering.reasons import reason_nodes
 from foldwise.table.schema import Column, Label, Schema
 
-_READERS = {"number": read_number, "category": read_level, "date": read_date}
+Reader: TypeAlias = Callable[[Node, Column, Sequence[str]], list[Node]]
+
+
+def read_any_cell(cell: Node, column: Column, missing: Sequence[str]) -> list[Node]:
+    """For a target whose cells may each hold any type."""
+    by_kind = {"number": read_number, "category": read_level, "date": read_date}
+    return by_kind[column.kind](cell, column, missing)
 
 
 @dataclass(eq=False)
@@ -38,9 +46,10 @@ class ColumnReader(Block):
     inputs: Sequence[Node]
     column: Column
     missing: Sequence[str]
+    read: Reader = read_any_cell
 
     def expand(self) -> list[Node]:
-        return _READERS[self.column.kind](self.inputs[0], self.column, self.missing)
+        return self.read(self.inputs[0], self.column, self.missing)
 
     def features(self) -> list[Node]:
         is_number, places = self.column.kind == "number", range(len(self.column.features))
@@ -74,13 +83,23 @@ class Decision(Block):
         return [case(zip(values, labels, strict=True), of=best.named("best"))]
 
 
-def lower(model: DeployedModel) -> Expression:
+@dataclass(eq=False)
+class Guarded(Block):
+    """Its second input, or a blank if its first, a count of doubts about the row, is not 0."""
+
+    inputs: Sequence[Node]
+
+    def expand(self) -> list[Node]:
+        return [when(self.inputs[0].equals(0), self.inputs[1])]
+
+
+def lower(model: DeployedModel, read: Reader = read_any_cell, reasons: int = 0) -> Expression:
     """A row gets blanks if only `predict` can read one of its cells, or if its numbers overflow.
 
     Unused columns are skipped.
     """
     schema, target = model.schema, model.schema.target
-    features = [feature for reader in readers(schema) for feature in reader.features()]
+    features = [feature for reader in readers(schema, read) for feature in reader.features()]
     names = [feature.name for feature in schema.features]
     inputs = model.encoding.expression(features, names)
     outputs = model.form.expression(inputs)
@@ -97,11 +116,16 @@ def lower(model: DeployedModel) -> Expression:
         results["score"] = score = points.output(type="integer")
         bad, good = (target.labels[at] for at in (model.positive, 1 - model.positive))
         results["prediction"] = when(score <= cut_off, bad, good)
-    used = [block for block in blocks(outputs) if isinstance(block, ColumnReader)]
+    if reasons:
+        results |= reason_nodes(model, features, outputs, results["prediction"], reasons)
+    used = [block for block in blocks(results.values()) if isinstance(block, ColumnReader)]
     flags = [when(each.doubt(), 1, 0).named("doubt") for each in used]
     if flags := flags + _overflows(model, inputs, outputs):
         doubts = total("doubts", flags)
-        results = {name: when(doubts.equals(0), value) for name, value in results.items()}
+        results = {
+            name: Guarded([doubts, value]).output(type=value.type)
+            for name, value in results.items()
+        }
     return {id_name(name, results): cell(name).named(name) for name in schema.ids} | results
 
 
@@ -118,5 +142,5 @@ def _overflows(model: DeployedModel, inputs: Sequence[Node], outputs: Sequence[N
     return [when(apply("is_finite", each), 0, 1).named("overflow") for each in sums]
 
 
-def readers(schema: Schema) -> list[ColumnReader]:
-    return [ColumnReader([cell(each.name)], each, schema.missing) for each in schema.columns]
+def readers(schema: Schema, read: Reader = read_any_cell) -> list[ColumnReader]:
+    return [ColumnReader([cell(each.name)], each, schema.missing, read) for each in schema.columns]

@@ -56,19 +56,29 @@ def read_number(cell: Node, column: Column, missing: Sequence[str]) -> list[Node
         readings.append(case((text.equals(*said), value) for value, said in answers))
     number = first_filled(*readings).named(f"{name} number")
 
-    is_value = apply("is_finite", number)
-    codes = pl.Series(keys, dtype=pl.String).cast(pl.Float64, strict=False)
-    if len(codes := codes.filter(codes.is_finite())):
-        is_value &= ~number.equals(*codes)
     is_unread = number.is_blank() & (
         _may_be_number(signed, form) | _has_unread_word(signed, text, form)
     )
+    return [*number_features(number, column, missing), is_unread | _has_stray_sign(text, form)]
+
+
+def missing_numbers(missing: Sequence[str]) -> list[float]:
+    """Those of the user's blank values that are numbers."""
+    codes = pl.Series(keys_of(missing), dtype=pl.String).cast(pl.Float64, strict=False)
+    return codes.filter(codes.is_finite()).to_list()
+
+
+def number_features(number: Node, column: Column, missing: Sequence[str]) -> list[Node]:
+    """The column's features, from the number in its cell."""
+    name, is_value = column.name, apply("is_finite", number)
+    if codes := missing_numbers(missing):
+        is_value &= ~number.equals(*codes)
     features = [when(is_value, number).named(name)]
     if column.special:
         tests = (features[0].equals(each.value) for each in column.special)
         code = case(zip(tests, count(1), strict=False), 0).named(f"{name} code")
         features = [when(code.equals(0), features[0]).named(f"{name} amount"), code]
-    return [*features, is_unread | _has_stray_sign(text, form)]
+    return features
 
 
 def _signs(form: NumberFormat) -> list[str]:

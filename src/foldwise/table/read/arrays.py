@@ -1,7 +1,7 @@
 """Makes one table of scikit-learn's `X` and `y`."""
 
 import os
-from collections.abc import Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,12 @@ def is_values(target: Any, table: Any) -> bool:
 
 
 def as_frame(X: Any, features: Sequence[str] | None = None) -> Any:
-    """A NumPy array as a frame whose columns are x0, x1 and so on. Anything else is unchanged.
+    """A list of dicts as a frame, or a NumPy array as one whose columns are x0, x1 and so on.
 
     `features` are a model's columns. An array has no names to match, so it must have them all.
     """
+    if isinstance(X, list) and X and isinstance(X[0], Mapping):
+        return from_records(X)
     if not isinstance(X, np.ndarray):
         return X
     if X.ndim == 1 and X.dtype.names:
@@ -43,6 +45,19 @@ def as_frame(X: Any, features: Sequence[str] | None = None) -> Any:
             "Give the same columns, in the same order."
         )
     return pl.DataFrame([_series(X[:, at]).alias(name) for at, name in enumerate(names)])
+
+
+def from_records(records: Sequence[Any]) -> pl.DataFrame:
+    """A key that one record lacks is a blank there."""
+    for number, record in enumerate(records, start=1):
+        if not isinstance(record, Mapping):
+            raise InputError(
+                f"Record {number} is a {type(record).__name__}. Give a dict from columns to values."
+            )
+    names = dict.fromkeys(name for record in records for name in record)
+    return pl.DataFrame(
+        [from_cells([each.get(name) for each in records]).alias(str(name)) for name in names]
+    )
 
 
 def with_target(X: Any, y: Any, name: str | None = None) -> tuple[Any, str]:
@@ -116,7 +131,12 @@ def _series(values: np.ndarray[Any, Any]) -> pl.Series:
         return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))
     if values.dtype.kind in "biuf":
         return pl.Series(np.ascontiguousarray(values), nan_to_null=True)
-    cells = [_plain(cell) for cell in values.tolist()]
+    return from_cells(values.tolist())
+
+
+def from_cells(values: list[Any]) -> pl.Series:
+    """Of one type if they allow it, and otherwise of their texts."""
+    cells = [_plain(cell) for cell in values]
     kinds = {type(cell) for cell in cells if cell is not None}
     if len(kinds) > 1 and kinds != {int, float}:
         cells = [None if cell is None else str(cell) for cell in cells]

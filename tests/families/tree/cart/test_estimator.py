@@ -134,7 +134,7 @@ def test_trees_work_in_ensembles(ensemble):
     [
         {"criterion": "absolute_error"},
         {"splitter": "random"},
-        {"monotonic_cst": [1, 0]},
+        {"monotonic_cst": [2, 0]},
         {"max_depth": 2.5},
         {"min_samples_split": 1},
         {"min_samples_leaf": 1.5},
@@ -156,8 +156,3 @@ def test_values_that_would_overflow_are_refused():
         DecisionTreeClassifier().fit([[0, np.inf], [1, 1]], [0, 1])
     with pytest.raises(InputError, match="Rescale y"):
         DecisionTreeRegressor().fit(np.eye(2), [0, 1e200])
-
-
-def test_asking_for_scikit_learns_tree_names_our_exports():
-    with pytest.raises(AttributeError, match=r"export_text or foldwise\.export_graphviz"):
-        _ = DecisionTreeClassifier().fit(np.eye(2), [0, 1]).tree_

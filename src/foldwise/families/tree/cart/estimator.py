@@ -53,8 +53,9 @@ class DecisionTreeClassifier(CartClassLearner, _Cart, TreeClassifier):
         rows, whatever their `sample_weight`.
     ccp_alpha : float, default=0.0
         The cost of a leaf in cost-complexity pruning. See `cost_complexity_pruning_path`.
-    monotonic_cst : None
-        Not supported; any other value is refused.
+    monotonic_cst : list, dict or None, default=None
+        For each column, 1 if the second of two classes, or the outcome, may only rise with it, -1
+        if only fall, or 0.
     shrinkage : float, default=0.0
         Pulls each node's estimate toward its ancestors'. The step from a parent of weight `w` to
         its child is divided by `1 + shrinkage / w`.
@@ -72,6 +73,7 @@ class DecisionTreeClassifier(CartClassLearner, _Cart, TreeClassifier):
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,), if the input had names
     n_outputs_ : int, always 1
+    tree_ : scikit-learn's arrays of nodes, unless a split is on sets of levels
 
     Examples
     --------

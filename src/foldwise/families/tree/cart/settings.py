@@ -66,7 +66,9 @@ def read_split_settings(
     check_choice("splitter", params["splitter"], ["best"])
     check_number("min_weight_fraction_leaf", params["min_weight_fraction_leaf"], 0, 0.5)
     if params["monotonic_cst"] is not None:
-        raise InputError("monotonic_cst is not supported by foldwise's trees. Leave it as None.")
+        raise InputError(
+            "monotonic_cst is for CART, boosting and additive models. Leave it as None here."
+        )
     max_features = count_features(params["max_features"], n_columns)
     seed = 0
     if max_features < n_columns:

@@ -1,0 +1,1 @@
+"""A model as a workbook whose formulas score the rows that are pasted in."""

@@ -1,0 +1,1 @@
+"""A model as a PMML 4.4 document."""

@@ -1,0 +1,12 @@
+"""Stands in for `sklearn.neighbors`. Names that are not ours are handed on from there."""
+
+from typing import TYPE_CHECKING
+
+from foldwise.core.handing_on import stand_in_for
+
+if TYPE_CHECKING:
+    from foldwise import KNeighborsClassifier as KNeighborsClassifier
+
+_OURS = ["KNeighborsClassifier"]
+
+__getattr__, __dir__ = stand_in_for(__name__, dict.fromkeys(_OURS, "foldwise"))

@@ -1,0 +1,13 @@
+"""Stands in for `sklearn.svm`. Names that are not ours are handed on from there."""
+
+from typing import TYPE_CHECKING
+
+from foldwise.core.handing_on import stand_in_for
+
+if TYPE_CHECKING:
+    from foldwise import SVC as SVC
+    from foldwise import LinearSVC as LinearSVC
+
+_OURS = ["LinearSVC", "SVC"]
+
+__getattr__, __dir__ = stand_in_for(__name__, dict.fromkeys(_OURS, "foldwise"))
