@@ -4,6 +4,8 @@ import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["tests.browsers"]
+
 matplotlib.use("agg")
 settings.register_profile(
     "seeded",

@@ -12,6 +12,7 @@ import polars as pl
 
 from foldwise.core.findings import Finding
 from foldwise.errors import FoldwiseWarning
+from foldwise.messages import Language
 from foldwise.model.deployed import DeployedModel
 from foldwise.model.file import encode_model, read_model
 from foldwise.model.prediction import UNKNOWN_CELLS, Scorer, Totals
@@ -91,25 +92,40 @@ class Model:
     def _features(self) -> list[str]:
         return [name for name in self._deployed.schema.names if name != self.target]
 
+    def _in(self, lang: Language | None) -> DeployedModel:
+        return self._deployed.in_language(lang)
+
     def predict(
-        self, table: Any, *, reasons: int = 0, force: bool = False, **reading: Unpack[_Reading]
+        self,
+        table: Any,
+        *,
+        reasons: int = 0,
+        force: bool = False,
+        id: _Names = (),
+        top: float | None = None,
+        set: Mapping[str, Any] | None = None,
+        lang: Language | None = None,
+        **reading: Unpack[_Reading],
     ) -> Any:
         """The ID columns, `prediction`, `p_<label>` for each class, and `reasons` reasons per row.
 
         An additive model of a quantity adds `prediction_low` and `prediction_high`, a 95% interval.
-        A scorecard adds `score`.
+        A scorecard adds `score`. `id` names more columns to carry. `top` keeps the riskiest rows,
+        by number or by share. `set` maps columns to the values to score every row with.
 
         The result is a pandas frame for a pandas frame, with its index, and otherwise a Polars
         frame. A column that has changed wholesale raises InputError unless `force` is set.
         """
-        scorer, totals = Scorer(self._deployed, _read_options(reading), reasons, force), Totals()
-        table = as_frame(table, self._features)
+        options, is_pandas = _read_options(reading), hasattr(table, "iloc")
+        scorer = Scorer(self._in(lang), options, reasons, force, _names(id), top, set or {})
+        table, totals = as_frame(table, self._features), Totals()
+        totals.picked = [] if is_pandas else None
         scored = pl.concat(scorer.batches(table, totals), how="vertical_relaxed")
         _warn(totals.findings)
-        if not hasattr(table, "iloc"):
+        if not is_pandas:
             return scored
         columns = {column.name: column.to_list() for column in scored}
-        return type(table)(columns, index=table.index)
+        return type(table)(columns, index=table.index[totals.picked] if top else table.index)
 
     def predict_one(self, record: Mapping[str, Any], *, reasons: int = 0) -> dict[str, Any]:
         """`predict` for one dict of columns, as a dict. None is a blank. Threads may share it.
@@ -153,6 +169,7 @@ class Model:
         by: _Names = (),
         against: str | None = None,
         out: _Place | None = None,
+        lang: Language | None = None,
         **reading: Unpack[_Reading],
     ) -> dict[str, Any]:
         """The figures on a labelled table or a pair `(X, y)`: what `evaluate --json` prints.
@@ -166,7 +183,7 @@ class Model:
         if out is not None:
             check_page_name(out, [table])
         table, options = _labelled(table, self._features, self.target), _read_options(reading)
-        evaluation = evaluate(self._deployed, table, options, force, _names(by), against)
+        evaluation = evaluate(self._in(lang), table, options, force, _names(by), against)
         if out is not None:
             write_page(evaluation, out)
         _warn(evaluation.findings)
@@ -178,6 +195,7 @@ class Model:
         *,
         by: str | None = None,
         out: _Place | None = None,
+        lang: Language | None = None,
         **reading: Unpack[_Reading],
     ) -> dict[str, Any]:
         """How a table without outcomes differs from training: what `monitor --json` prints.
@@ -190,7 +208,7 @@ class Model:
         if out is not None:
             check_page_name(out, [table])
         table = as_frame(table, self._features)
-        monitoring = monitor(self._deployed, table, _read_options(reading), by)
+        monitoring = monitor(self._in(lang), table, _read_options(reading), by)
         if out is not None:
             write_page(monitoring, out)
         return _plain(monitoring)
@@ -204,6 +222,7 @@ class Model:
         reasons: int = 0,
         json: bool = False,
         out: _Place | None = None,
+        lang: Language | None = None,
     ) -> Any:
         """The model as text ("sql", "python", "pmml", "rules", "dot") or bytes ("onnx", "excel").
 
@@ -217,7 +236,7 @@ class Model:
             "reasons": reasons,
             "json": json,
         }
-        content = export_model(self._deployed, to, **options)
+        content = export_model(self._deployed, to, lang, **options)
         if out is not None:
             check_not_a_result(Path(out))
             write_export(content, out)
@@ -244,7 +263,7 @@ class Study:
     def _repr_html_(self) -> str:
         from foldwise.report.page import notebook_html
 
-        return notebook_html(self._outcome.summary)
+        return notebook_html(self._outcome.summary, self._outcome.model)
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -266,11 +285,9 @@ class Study:
         """The contents of `scores.csv`."""
         return self._outcome.scores
 
-    def predict(
-        self, table: Any, *, reasons: int = 0, force: bool = False, **reading: Unpack[_Reading]
-    ) -> Any:
+    def predict(self, table: Any, *, reasons: int = 0, force: bool = False, **options: Any) -> Any:
         """Short for `model.predict`."""
-        return self.model.predict(table, reasons=reasons, force=force, **reading)
+        return self.model.predict(table, reasons=reasons, force=force, **options)
 
     def save(self, folder: _Place) -> None:
         """Write `model.json`, `summary.json`, `report.html` and `scores.csv`: all, or none.
@@ -284,7 +301,7 @@ class Study:
         outcome, folder = self._outcome, expand_home(folder)
         check_results_folder(folder, self._inputs)
         summary = msgspec.json.format(msgspec.json.encode(outcome.summary)) + b"\n"
-        page = render_page(outcome.summary, str(folder)).encode()
+        page = render_page(outcome.summary, str(folder), outcome.model).encode()
         writers = (
             lambda path: path.write_bytes(encode_model(outcome.model)),
             lambda path: path.write_bytes(summary),
@@ -327,6 +344,7 @@ def fit(
     min_recall: float | None = None,
     min_precision: float | None = None,
     capacity: float | None = None,
+    threshold: float | None = None,
     task: Literal["classification", "regression"] | None = None,
     pca: bool = False,
     lang: Literal["en", "zh"] = "en",
@@ -405,6 +423,7 @@ def fit(
         min_recall=min_recall,
         min_precision=min_precision,
         capacity=capacity,
+        threshold=threshold,
         pca=pca,
         readable=readable,
         lang=lang,

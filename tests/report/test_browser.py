@@ -1,25 +1,12 @@
 """The pages in headless Chromium, with the network off."""
 
-import shutil
-from contextlib import contextmanager
-
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from playwright.sync_api import sync_playwright
 
 from foldwise.report.page import notebook_html, render_page
 from tests.report import studies
 from tests.report.studies import customers, run, summary
-
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-first-run",
-]
 
 READ_EVERY_POSITION = """() => {
   const slider = document.getElementById("position");
@@ -33,39 +20,6 @@ READ_EVERY_POSITION = """() => {
     ].map(Number);
   });
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium")
-    if path is None:
-        pytest.skip("there is no chromium on PATH to open the report in")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a page, and afterwards asserts that it logged nothing and asked for nothing."""
-
-    @contextmanager
-    def open_page(html, width=1280):
-        file = tmp_path / "report.html"
-        file.write_text(html, encoding="utf-8")
-        complaints, requests = [], []
-        size = {"width": width, "height": 720}
-        with browser.new_context(offline=True, viewport=size) as context:
-            page = context.new_page()
-            page.on("console", lambda message: complaints.append(message.text))
-            page.on("pageerror", lambda error: complaints.append(str(error)))
-            page.on("request", lambda request: requests.append(request.url))
-            page.goto(file.as_uri())
-            page.frames[-1].wait_for_selector("body.drawn")
-            yield page
-        assert complaints == []
-        assert requests == [file.as_uri()]
-
-    return open_page
 
 
 @pytest.mark.parametrize(
@@ -125,7 +79,6 @@ def test_a_reader_can_move_the_sliders_fold_the_tree_and_print(opened):
             page.press("#ratio", "ArrowRight")
         assert page.inner_text("[data-show=ratio]") == "2 false alarms"
         assert page.inner_text("#cost-nobody .number") == f"{2 * sum(found.confusion[0]):,}"
-        page.click("#best")
         assert page.inner_text("label [data-show=cut]") == "33.3%"
         assert page.locator(".leaf.flagged").count() == sum(n.estimate[0] >= 1 / 3 for n in leaves)
         assert dot.get_attribute("transform") != before

@@ -184,4 +184,6 @@ def test_the_widest_table_stays_under_three_megabytes():
 def test_a_notebook_shows_the_same_page():
     frame = study("costs")._repr_html_()
     inner = re.fullmatch(r'<iframe [^<>]*srcdoc="([^"<>]*)"></iframe>', frame)[1]
-    assert html.unescape(inner) == render_page(summary("costs"))
+    assert html.unescape(inner) == render_page(
+        summary("costs"), model=study("costs")._outcome.model
+    )

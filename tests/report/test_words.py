@@ -9,7 +9,7 @@ from foldwise.report.words import Words, number, probability
 SECTIONS = sorted(
     file.name.removesuffix(".toml")
     for file in files("foldwise.messages").iterdir()
-    if file.name.endswith(".toml")
+    if file.name.endswith(".toml") and file.name != "phrases.toml"
 )
 
 

@@ -2,10 +2,11 @@
 
 import os
 import sys
+import threading
 import warnings
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument
@@ -13,13 +14,21 @@ from typer import Argument
 from foldwise.cli.flags import (
     column_flags,
     flag,
+    language_flag,
+    list_flags,
     reading_flags,
     study_flags,
     validation_flags,
     with_flags,
 )
+from foldwise.cli.language import known, language
 from foldwise.errors import FoldwiseWarning, InputError
+from foldwise.messages import Language, system_language, text
+from foldwise.runtime.extras import require_extra
 from foldwise.runtime.files import expand_home, file_identities
+
+if TYPE_CHECKING:
+    from foldwise.model.deployed import DeployedModel
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -34,6 +43,7 @@ _Json = Annotated[bool, flag(None, None, "Print JSON.", "--json")]
 _Force = Annotated[bool, flag(None, None, "Go on if a column has changed wholesale.", "--force")]
 _Page = Annotated[Path | None, flag(None, "PAGE", "Also write a page, such as check.html.")]
 _Scheduler = Annotated[str | None, flag(None, "ADDRESS", "Run on this Dask scheduler.")]
+_Port = Annotated[int, flag(None, "N", "8000 by default; 0 for any that is free.")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -45,7 +55,10 @@ def _show_version(wanted: bool) -> None:
 
 
 @app.callback()
+@with_flags(lang=language_flag)
 def _program(
+    *,
+    lang: Language | None,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
@@ -54,7 +67,7 @@ def _program(
 
 
 @app.command()
-@with_flags(columns=column_flags, reading=reading_flags)
+@with_flags(columns=column_flags, reading=reading_flags, lang=language_flag)
 def inspect(
     *,
     table: _Table,
@@ -62,6 +75,7 @@ def inspect(
     json: _Json = False,
     columns: dict[str, Any],
     reading: dict[str, Any],
+    lang: Language | None,
 ) -> None:
     """Show how a table is read, before anything is fitted."""
     from foldwise.cli.inspect_screen import show_table
@@ -78,7 +92,11 @@ def inspect(
 
 @app.command()
 @with_flags(
-    study=study_flags, validation=validation_flags, columns=column_flags, reading=reading_flags
+    study=study_flags,
+    validation=validation_flags,
+    columns=column_flags,
+    reading=reading_flags,
+    lang=language_flag,
 )
 def fit(
     *,
@@ -91,6 +109,7 @@ def fit(
     validation: dict[str, Any],
     columns: dict[str, Any],
     reading: dict[str, Any],
+    lang: Language | None,
 ) -> None:
     """Tune and compare models, measure the best on unseen rows, and save it with a report."""
     from foldwise.report.results import check_results_folder
@@ -103,7 +122,9 @@ def fit(
 
         if not json:  # The screen shows the findings.
             warnings.simplefilter("ignore", FoldwiseWarning)
-        result = api.fit(table, target, **study, **validation, **columns, **reading)
+        result = api.fit(
+            table, target, lang=lang or "en", **study, **validation, **columns, **reading
+        )
     result.save(out)
     if json:
         show_json(result.summary)
@@ -114,7 +135,7 @@ def fit(
 
 
 @app.command()
-@with_flags(reading=reading_flags)
+@with_flags(listing=list_flags, reading=reading_flags, lang=language_flag)
 def predict(
     *,
     model: _Model,
@@ -122,30 +143,34 @@ def predict(
     out: Annotated[
         Path | None, flag(None, "FILE", "CSV, xlsx or Parquet; standard output by default.")
     ] = None,
-    reasons: Annotated[int, flag(None, "N", "Add each row's N strongest factors.")] = 0,
+    listing: dict[str, Any],
     force: _Force = False,
     scheduler: _Scheduler = None,
     reading: dict[str, Any],
+    lang: Language | None,
 ) -> None:
     """Score a table. Given a folder of Parquet files, score each into the folder --out."""
     from foldwise.cli.screen import report_findings, report_line
-    from foldwise.model.file import model_path, read_model
+    from foldwise.model.file import model_path
     from foldwise.model.prediction import Scorer
     from foldwise.table.options import ReadOptions
 
     model, source, out = expand_home(model), expand_home(table), out and expand_home(out)
-    scorer = Scorer(read_model(model), ReadOptions(**reading), reasons, force)
+    deployed = _open(model, lang)
+    # Programs read the workbooks of an English model, and count on their headings.
+    in_words = lang is not None or deployed.lang != "en"
+    scorer = Scorer(deployed, ReadOptions(**reading), force=force, in_words=in_words, **listing)
     if out is not None:
         _check_scored_files(source, out)
     with _cluster(scheduler):
         done = scorer.write(str(source) if source.is_dir() else table, out, [model_path(model)])
     report_findings(done.findings)
     if out is not None:
-        report_line(f"Wrote {done.rows:,} scored row{'s' * (done.rows != 1)} to {out}.")
+        report_line(text("screen.scored", language(sys.stderr), count=done.written, out=out))
 
 
 @app.command()
-@with_flags(validation=validation_flags, reading=reading_flags)
+@with_flags(validation=validation_flags, reading=reading_flags, lang=language_flag)
 def evaluate(
     *,
     model: _Model,
@@ -155,16 +180,16 @@ def evaluate(
     out: _Page = None,
     validation: dict[str, Any],
     reading: dict[str, Any],
+    lang: Language | None,
 ) -> None:
     """Measure a model on a labelled table, against the range promised at training."""
     from foldwise.cli.evaluation_screen import show_evaluation
     from foldwise.cli.screen import report_findings, report_line, show_json
-    from foldwise.model.file import read_model
     from foldwise.report.checks import check_page_name, write_page
     from foldwise.study.validate import evaluation
     from foldwise.table.options import ReadOptions
 
-    deployed = read_model(expand_home(model))
+    deployed = _open(model, lang)
     if out is not None:
         check_page_name(out, [table])
     result = evaluation.evaluate(deployed, table, ReadOptions(**reading), force, **validation)
@@ -176,7 +201,7 @@ def evaluate(
 
 
 @app.command()
-@with_flags(reading=reading_flags)
+@with_flags(reading=reading_flags, lang=language_flag)
 def monitor(
     *,
     model: _Model,
@@ -185,16 +210,16 @@ def monitor(
     json: _Json = False,
     out: _Page = None,
     reading: dict[str, Any],
+    lang: Language | None,
 ) -> None:
     """Check whether a table without outcomes is still like the one that the model learned from."""
     from foldwise.cli.monitor_screen import show_monitoring
     from foldwise.cli.screen import report_line, show_json
-    from foldwise.model.file import read_model
     from foldwise.monitor import monitoring
     from foldwise.report.checks import check_page_name, write_page
     from foldwise.table.options import ReadOptions
 
-    deployed = read_model(expand_home(model))
+    deployed = _open(model, lang)
     if out is not None:
         check_page_name(out, [table])
     result = monitoring.monitor(deployed, table, ReadOptions(**reading), by)
@@ -205,7 +230,10 @@ def monitor(
 
 
 @app.command()
+@with_flags(lang=language_flag)
 def export(
+    *,
+    lang: Language | None,
     model: _Model,
     to: Annotated[str, flag(None, "FORMAT", "sql, python, onnx, pmml, excel, rules or dot.")],
     dialect: Annotated[
@@ -220,19 +248,75 @@ def export(
     """Write a model for a database, a service, a decision engine or Excel, or as rules to read."""
     from foldwise.cli.screen import report_line, show_file
     from foldwise.export.formats import export_model, write_export
-    from foldwise.model.file import model_path, read_model
+    from foldwise.model.file import model_path
     from foldwise.report.results import check_not_a_result
 
     model = expand_home(model)
-    deployed = read_model(model)
+    deployed = _open(model, lang)
     options = {"dialect": dialect, "source_table": source_table, "reasons": reasons, "json": json}
-    content = export_model(deployed, to, **options)
+    content = export_model(deployed, to, lang, **options)
     if out is None:
         show_file(content)
     else:
         check_not_a_result(out)
         write_export(content, out, [model_path(model)])
         report_line(f"Wrote {out}.")
+
+
+@app.command()
+@with_flags(lang=language_flag)
+def serve(
+    *,
+    model: _Model,
+    host: Annotated[str, flag(None, "ADDRESS", "127.0.0.1 by default.")] = "127.0.0.1",
+    port: _Port = 8000,
+    lang: Language | None,
+) -> None:
+    """Score records over HTTP, at POST /predict."""
+    require_extra("web", "foldwise serve", "fastapi", "uvicorn")
+    from foldwise.cli.screen import report_line
+    from foldwise.web.listening import is_loopback, listen
+    from foldwise.web.service import make_service
+
+    service = make_service(_open(model, lang), is_loopback(host), lang or "en")
+    if not is_loopback(host):
+        warning = f"The service has no login, so anyone who can reach {host} can use the model."
+        warnings.warn(warning, FoldwiseWarning, stacklevel=1)
+    listen(service, host, port, lambda url: report_line(f"Scoring at {url}/predict. Ctrl-C stops."))
+
+
+@app.command("app")
+@with_flags(lang=language_flag)
+def open_app(
+    *,
+    port: _Port = 8000,
+    folder: Annotated[
+        Path, flag(None, "DIR", "For tables and runs; foldwise-runs by default.")
+    ] = Path("foldwise-runs"),
+    lang: Language | None,
+) -> None:
+    """Open a page on this computer, on which the whole job can be done."""
+    require_extra("web", "foldwise app", "fastapi", "uvicorn")
+    import webbrowser
+
+    from foldwise.cli.screen import report_line
+    from foldwise.web.application import make_app
+    from foldwise.web.listening import listen
+
+    def announce(url: str) -> None:
+        report_line(f"The page is at {url}/. Ctrl-C stops.")
+        if sys.stdout.isatty():
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+    listen(make_app(expand_home(folder), lang or system_language()), "127.0.0.1", port, announce)
+
+
+def _open(model: Path, lang: Language | None) -> "DeployedModel":
+    from foldwise.model.file import read_model
+
+    deployed = read_model(expand_home(model))
+    known.model = deployed.lang
+    return deployed.in_language(lang)
 
 
 def _check_scored_files(source: Path, out: Path) -> None:

@@ -1,35 +1,29 @@
 """How the models compared, on the terminal."""
 
 from foldwise.cli.figure_lines import amount
+from foldwise.cli.language import language, say
 from foldwise.cli.screen import show, show_heading, show_rows
-from foldwise.metrics.registry import METRICS
 from foldwise.report.ladder import rungs, size_words
 from foldwise.report.words import Words
 from foldwise.study.describe.leaderboard import BASELINE, Standing, model_title
 from foldwise.study.summary import Summary
 
-_GROUPS = {
-    "tuned": "Also tuned",
-    "reference": "Also compared, but not open to choice",
-    "stopped": "Stopped after a first look, as clearly behind",
-    "skipped": "Skipped as too slow on this table, unless named in --model",
-    "failed": "Failed",
-}
+_GROUPS = "tuned", "reference", "stopped", "skipped", "failed"
 
 
 def show_comparison(summary: Summary) -> None:
     """The ladder, with a line for each other kind of result. Without one, the leaderboard."""
-    metric, words = METRICS[summary.metric].label(), Words("en")
-    scored = f"{metric} in {summary.protocol.tuning_folds}-fold validation"
+    words = Words(language())
+    about = {"metric": words.metric(summary.metric), "folds": summary.protocol.tuning_folds}
     if not summary.ladder:
-        show_heading(f"Models: {scored}")
+        show_heading(say("models", **about))
         rows = (
             [row.model, *_scores(summary.metric, row), size_words(row, words), _notes(row)]
             for row in summary.leaderboard
         )
         show_rows(rows, right=[1, 2])
         return
-    show_heading(f"The ladder: {scored}, and what each step buys")
+    show_heading(say("ladder", **about))
     steps = rungs(summary, words)
     rows = (
         [
@@ -43,15 +37,19 @@ def show_comparison(summary: Summary) -> None:
     )
     show_rows(rows, right=[1, 2])
     shown = [BASELINE, *(each.standing.model for each in steps)]
-    for status, title in _GROUPS.items():
+    for status in _GROUPS:
         others = [row for row in summary.leaderboard if row.status == status]
         if names := [_briefly(summary.metric, row) for row in others if row.model not in shown]:
-            show(f"  {title}: {', '.join(names)}")
+            show(f"  {say(f'group-{status}', names=', '.join(names))}")
 
 
 def _briefly(metric: str, row: Standing) -> str:
     score = "" if row.score is None else f" {amount(metric, row.score)}"
-    return row.model + score + (" (chosen)" if row.chosen else " (best)" * row.best)
+    return (
+        row.model
+        + score
+        + (f" ({say('chosen' if row.chosen else 'best')})" * (row.chosen or row.best))
+    )
 
 
 def _scores(metric: str, row: Standing) -> tuple[str, str]:
@@ -64,19 +62,16 @@ def _scores(metric: str, row: Standing) -> tuple[str, str]:
 
 
 def _notes(row: Standing) -> str:
-    easier = f": as good, and easier to {'read' if row.readable else 'deploy'}"
+    easier = "easier-to-read" if row.readable else "easier-to-deploy"
     notes = {
         "best": row.best,
-        "chosen" + ("" if row.best else easier): row.chosen,
+        "chosen" if row.best else easier: row.chosen,
         "tie": row.tie and not row.chosen,
-        f"for comparison only: {model_title(row.model)}": (
-            row.status == "reference" and not row.not_monotone
-        ),
-        "not chosen: it cannot obey --monotone": row.not_monotone,
-        "name it in --model to use it": row.unnamed,
-        f"tuned on {row.sample or 0:,} rows": row.sample is not None,
-        "not tuned: little to gain": row.status == "untried",
-        "skipped as too slow on this table; name it in --model": row.status == "skipped",
-        "failed": row.status == "failed",
+        "only-compared": row.status == "reference" and not row.not_monotone,
+        "not-monotone": row.not_monotone,
+        "unnamed": row.unnamed,
+        "tuned-on": row.sample is not None,
+        **{status: row.status == status for status in ("untried", "skipped", "failed")},
     }
-    return "; ".join(note for note, applies in notes.items() if applies)
+    about = {"model": model_title(row.model, language()), "rows": row.sample}
+    return "; ".join(say(note, **about) for note, applies in notes.items() if applies)

@@ -2,8 +2,8 @@
 
 from foldwise.cli.block_screen import show_block
 from foldwise.cli.figure_lines import show_figures
+from foldwise.cli.language import language, say
 from foldwise.cli.screen import show
-from foldwise.messages import text
 from foldwise.metrics.registry import METRICS
 from foldwise.report.validation import validation_blocks
 from foldwise.report.words import Words
@@ -15,9 +15,9 @@ def show_evaluation(result: Evaluation) -> None:
     about = "" if positive is None else f' = "{result.class_names[positive]}"'
     style = "bold red" if result.verdict == "worse" else "bold"
     verdict = f"validation.verdict-{result.verdict or 'none'}"
-    show(text(verdict, metric=METRICS[result.metric].label()), style)
-    show(f"Predicting {result.target}{about} on {result.rows:,} rows of {result.table}:")
+    show(say(verdict, metric=METRICS[result.metric].label(language())), style)
+    show(say("evaluating", target=result.target + about, rows=result.rows, table=result.table))
     show_figures(result, positive)
-    for block in validation_blocks(result, Words("en")):
+    for block in validation_blocks(result, Words(language())):
         if block.name != "ranking":
             show_block(block)

@@ -1,7 +1,7 @@
 """Metrics and their intervals in words, for the screens of `fit` and `evaluate`."""
 
+from foldwise.cli.language import language, say
 from foldwise.cli.screen import show, show_rows
-from foldwise.messages import text
 from foldwise.metrics.registry import METRICS, auc_word
 from foldwise.model.deployed import Promise
 from foldwise.study.assess.figures import Figure
@@ -20,17 +20,22 @@ def show_figures(result: Summary | Evaluation, positive: int | None) -> None:
     figures = {name: result.test[name] for name in names if name in result.test}
     rows = []
     for name, figure in figures.items():
-        row = [METRICS[name].label(), amount(name, figure.value), _interval(name, figure)]
+        row = [METRICS[name].label(language()), amount(name, figure.value), _interval(name, figure)]
         if isinstance(result, Evaluation):
-            row += [_interval(name, result.promised.get(name)), result.verdicts.get(name, "")]
+            verdict = say(f"verdict-{result.verdicts[name]}") if name in result.verdicts else ""
+            row += [_interval(name, result.promised.get(name)), verdict]
         rows.append([*row, _remark(result, name, positive)])
-    header = ["", "now", "95% interval", "promised", "", ""]
+    header = ["", *map(say, ("now", "interval", "promised")), "", ""]
     show_rows(rows, right=[1], header=header if isinstance(result, Evaluation) else ())
-    caveats = (each.note for each in figures.values() if each.value is not None)
+    caveats = (_note(each) for each in figures.values() if each.value is not None)
     for caveat in filter(None, dict.fromkeys(caveats)):
         show(caveat, "dim")
     if weight := _weight(result):
-        show(f'Every figure is weighted by "{weight}". Counts of rows are not.', "dim")
+        show(say("weighted", column=weight), "dim")
+
+
+def _note(figure: Figure) -> str:
+    return say(figure.note_key) if figure.note_key else figure.note or ""
 
 
 def _weight(result: Summary | Evaluation) -> str | None:
@@ -41,7 +46,7 @@ def amount(name: str, value: float | None) -> str:
     """A metric's value, rounded to suit its kind and size."""
     metric = METRICS[name]
     if value is None:
-        return "undefined"
+        return say("report.undefined")
     if metric.percentage:
         return f"{value:.1%}"
     if metric.range[1] <= 2 or (name in ("cost", "log_loss") and 0.001 <= abs(value) < 10):
@@ -52,23 +57,23 @@ def amount(name: str, value: float | None) -> str:
 def _interval(name: str, figure: Figure | Promise | None) -> str:
     if figure is None or figure.low is None:
         return ""
-    return f"{amount(name, figure.low)} to {amount(name, figure.high)}"
+    return say("to").join(amount(name, end) for end in (figure.low, figure.high))
 
 
 def _remark(result: Summary | Evaluation, name: str, positive: int | None) -> str:
     """What the figure means, as a count of rows or as one word."""
     figure, confusion = result.test[name], result.confusion
     if figure.value is None or figure.low is None or figure.high is None:
-        return figure.note or ""
+        return _note(figure)
     if name == "roc_auc":
-        return text(auc_word(figure.value, figure.low, figure.high))
+        return say(auc_word(figure.value, figure.low, figure.high))
     if confusion is None or name not in ("recall", "precision"):
         return ""
     if positive is None:
-        return "mean over the classes"
+        return say("class-mean")
     caught, label = confusion[positive][positive], result.class_names[positive]
-    lead = "by weight; unweighted, " * (_weight(result) is not None)
+    lead = say("unweighted") * (_weight(result) is not None)
     if name == "recall":
-        return f'{lead}catches {caught:,} of the {sum(confusion[positive]):,} "{label}" rows'
+        return lead + say("catches", caught=caught, rows=sum(confusion[positive]), label=label)
     alarms = confusion[1 - positive][positive]
-    return f'{lead}{alarms:,} of the {caught + alarms:,} rows flagged as "{label}" are false alarms'
+    return lead + say("alarms", alarms=alarms, rows=caught + alarms, label=label)

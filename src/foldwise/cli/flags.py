@@ -5,11 +5,13 @@ import csv
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Option
 
+from foldwise.cli.language import known
 from foldwise.errors import InputError
+from foldwise.messages import Language
 
 
 def flag(panel: str | None, metavar: str | None, help: str, *names: str) -> Any:
@@ -119,13 +121,13 @@ def study_flags(
     min_recall: Annotated[float | None, _deciding("R", "Catch at least this share.")] = None,
     min_precision: Annotated[float | None, _deciding("P", "Be right this often.")] = None,
     capacity: Annotated[float | None, _deciding("SHARE", "Flag at most this share.")] = None,
+    threshold: Annotated[float | None, _deciding("P", "Flag from this probability on.")] = None,
     bands: Annotated[
         list[str] | None, _card("COLUMN=A,B,C", "Its cuts. Each is the top of its band.")
     ] = None,
     points: Annotated[float | None, _card("N", "The score at --odds; 600 by default.")] = None,
     odds: Annotated[float | None, _card("N", "Good rows for each bad one; 50 by default.")] = None,
     pdo: Annotated[float | None, _card("N", "Points that double the odds; 20 by default.")] = None,
-    lang: Annotated[Literal["en", "zh"], flag(None, "en|zh", "The report's language.")] = "en",
 ) -> dict[str, Any]:
     given = dict(locals())
     texts = _assignments("--param", "max_depth=3,5", param)
@@ -133,6 +135,30 @@ def study_flags(
     given["param"] = {name: list(map(_value, each)) for name, each in texts.items()}
     words = _assignments("--monotone", "COLUMN=up", monotone)
     return given | {"monotone": {name: ",".join(each) for name, each in words.items()}}
+
+
+def language_flag(
+    lang: Annotated[Language | None, flag(None, "en|zh", "The language to show and write.")] = None,
+) -> Language | None:
+    known.flag = lang or known.flag
+    return known.flag
+
+
+def list_flags(
+    reasons: Annotated[int, flag(None, "N", "Add each row's N strongest factors.")] = 0,
+    id: Annotated[list[str] | None, flag(None, "COLUMN", "Carry it into the output.")] = None,
+    top: Annotated[float | None, flag(None, "N|SHARE", "Only the riskiest rows, in order.")] = None,
+    set: Annotated[
+        list[str] | None, flag(None, "COLUMN=VALUE", "Score every row as if it held this.")
+    ] = None,
+) -> dict[str, Any]:
+    changes = {}
+    for assignment in set or ():
+        column, sign, value = assignment.partition("=")
+        if not (sign and column.strip()):
+            raise InputError(f'--set is "{assignment}". Write it as --set COLUMN=VALUE.')
+        changes[column.strip()] = value.strip()
+    return {"reasons": reasons, "ids": tuple(id or ()), "top": top, "changes": changes}
 
 
 def validation_flags(

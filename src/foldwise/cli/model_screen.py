@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.arrays import Floats
+from foldwise.cli.language import say
 from foldwise.cli.screen import show, show_heading, show_rows
 from foldwise.families.base.form import Scale
 from foldwise.families.base.outline import level_label, outline
@@ -24,34 +25,33 @@ _NOTABLE_SHRINKAGE = 0.05
 
 
 def show_rules(summary: Summary, tree: TreeView, most: int) -> None:
-    part = f": the {most} largest of {tree.leaves:,}" if tree.leaves > most else ""
-    show_heading("Rules" + part)
+    show_heading(
+        say("rules-largest" if tree.leaves > most else "rules", most=most, all=tree.leaves)
+    )
     for rule in tree.rules[:most]:
-        show(f"  IF {' AND '.join(rule.conditions) or 'always'} THEN {_conclusion(summary, rule)}")
+        conditions = say("rule-and").join(rule.conditions) or say("always")
+        show(f"  {say('rule', conditions=conditions, conclusion=_conclusion(summary, rule))}")
 
 
 def _conclusion(summary: Summary, rule: RuleView) -> str:
-    rows = f"{rule.rows:,} row{'s' * (rule.rows != 1)}"
+    rows = say("report.row-count", count=rule.rows)
     if rule.decision is None:
         return f"{summary.target} = {rule.estimate[0]:.6g}  ({rows})"
     positive, names = summary.positive_position, summary.class_names
     about = rule.decision if positive is None else positive
     rate = f'{rule.rates[about]:.0%} "{names[about]}"'
     if abs(rule.estimate[about] - rule.rates[about]) >= _NOTABLE_SHRINKAGE:
-        rate += f", expect {rule.estimate[about]:.0%}"
+        rate += say("expect", share=rule.estimate[about])
     return f"{summary.target} = {names[rule.decision]}  ({rows}, {rate})"
 
 
 def _show_title(summary: Summary, effects: EffectsView) -> None:
     positive, scale = summary.positive_position, effects.scale
-    subject = "odds" if scale == "log-odds" else "chance"
-    heading = "Effects" if effects.interactions is None else "Mean effects"
-    if not summary.classes:
-        show_heading(f"{heading} on {summary.target}")
-    elif positive is not None:
-        show_heading(f'{heading} on the {subject} of "{summary.class_names[positive]}"')
-    else:
-        show_heading(f"{heading} on the {subject}, for the class that each column moves most")
+    subject = say("odds" if scale == "log-odds" else "chance")
+    heading = say("effects" if effects.interactions is None else "mean-effects")
+    kind = "number" if not summary.classes else "classes" if positive is None else "class"
+    name = summary.target if positive is None else summary.class_names[positive]
+    show_heading(say(f"on-{kind}", effects=heading, subject=subject, name=name))
 
 
 def show_main_effects(summary: Summary, effects: EffectsView) -> None:
@@ -60,19 +60,15 @@ def show_main_effects(summary: Summary, effects: EffectsView) -> None:
     rows = []
     for effect in effects.columns[:_MAIN_COLUMNS]:
         about, cases = _cases(summary, effect, effects.scale, _MAIN_POINTS)
-        link = " " if effect.step is not None else " at " if effect.kind == "curve" else " if "
-        parts = [
-            f"{size.replace('reference', 'the reference')}{link}{case}"
-            for case, size in cases
-            if size
-        ]
+        kind = "step" if effect.step is not None else "at" if effect.kind == "curve" else "if"
+        sizes = {say("reference"): say("the-reference")}
+        parts = [say(f"case-{kind}", size=sizes.get(own, own), case=c) for c, own in cases if own]
         rows.append([_short(effect.feature), about + "; ".join(parts)])
     show_rows(rows)
     if pairs := _pair_rows(summary, effects):
         show_rows(pairs[:1])
     if (weaker := len(effects.columns) - len(rows)) or not rows:
-        more = f"and {weaker:,} weaker column{'s' * (weaker > 1)}, in the report"
-        show(f"  {more if rows else 'none: no column helped'}", "dim")
+        show(f"  {say('weaker-columns' if rows else 'none-helped', count=weaker)}", "dim")
 
 
 def show_effects(summary: Summary, effects: EffectsView, most: int) -> None:
@@ -80,14 +76,14 @@ def show_effects(summary: Summary, effects: EffectsView, most: int) -> None:
     scale, shown = effects.scale, effects.columns[:most]
     show_rows((row for effect in shown for row in _effect_rows(summary, effect, scale)), right=[2])
     if weaker := len(effects.columns) - len(shown):
-        show(f"  and {weaker:,} weaker column{'s' * (weaker > 1)}, in the report", "dim")
+        show(f"  {say('weaker-columns', count=weaker)}", "dim")
     if effects.unused:
-        show(f"  Dropped, because they did not help: {_short(level_label(effects.unused))}", "dim")
+        show(f"  {say('dropped', columns=_short(level_label(effects.unused)))}", "dim")
     if pairs := _pair_rows(summary, effects):
-        show_heading("Columns that act together")
+        show_heading(say("report.interactions"))
         show_rows(pairs[:_SHOWN_PAIRS])
         if (weaker := len(pairs) - _SHOWN_PAIRS) > 0:
-            show(f"  and {weaker:,} weaker pair{'s' * (weaker > 1)}, in the report", "dim")
+            show(f"  {say('weaker-pairs', count=weaker)}", "dim")
 
 
 def _pair_rows(summary: Summary, effects: EffectsView) -> list[list[str]]:
@@ -102,11 +98,11 @@ def _moved_most(summary: Summary, values: Floats) -> tuple[int, str]:
 
 def _interaction_row(summary: Summary, pair: Interaction, scale: Scale) -> list[str]:
     if not pair.where:
-        return [" and ".join(map(_short, pair.features))]
+        return [say("and").join(map(_short, pair.features))]
     score, about = _moved_most(summary, np.array([pair.values]))
     sides = zip(pair.features, pair.where, strict=True)
-    where = " and ".join(f"{_short(name)} {e.relation} {_short(e.value)}" for name, e in sides)
-    return [f"{about}a further {_size(pair.values[score], scale)} where {where}"]
+    where = say("and").join(f"{_short(name)} {e.relation} {_short(e.value)}" for name, e in sides)
+    return [about + say("further", size=_size(pair.values[score], scale), where=where)]
 
 
 def _pair_row(summary: Summary, pair: PairView, scale: Scale) -> list[str]:
@@ -114,8 +110,11 @@ def _pair_row(summary: Summary, pair: PairView, scale: Scale) -> list[str]:
     values = pair.values[down][across]
     score, about = _moved_most(summary, np.array([values]))
     sides = zip(pair.features, (pair.bands[0][down], pair.bands[1][across]), strict=True)
-    where = " and ".join(f"{_short(name)} is {_short(band or 'blank')}" for name, band in sides)
-    return [f"{about}a further {_size(values[score], scale)} where {where}"]
+    where = say("and").join(
+        say("is", name=_short(name), band=_short(band or say("report.blank")))
+        for name, band in sides
+    )
+    return [about + say("further", size=_size(values[score], scale), where=where)]
 
 
 def _short(name: str) -> str:
@@ -133,8 +132,13 @@ def _effect_rows(summary: Summary, effect: EffectView, scale: Scale) -> Iterator
     """The column's name on the first, and then a case with its effect."""
     about, cases = _cases(summary, effect, scale, _SHOWN_POINTS)
     score = _moved_most(summary, np.array(effect.values))[0]
-    cases += [(f"code {code}", _size(own[score], scale)) for code, own in effect.codes.items()]
-    cases += [] if effect.blank is None else [("blank", _size(effect.blank[score], scale))]
+    cases += [
+        (say("report.code", code=code), _size(own[score], scale))
+        for code, own in effect.codes.items()
+    ]
+    cases += (
+        [] if effect.blank is None else [(say("report.blank"), _size(effect.blank[score], scale))]
+    )
     for at, (case, size) in enumerate(cases):
         yield ["", case, size] if at else [_short(effect.feature), case, size, about.rstrip(": ")]
 
@@ -146,7 +150,9 @@ def _cases(
     score, about = _moved_most(summary, np.array(effect.values))
     values = np.array(effect.values)[:, score]
     if effect.step is not None:
-        return about, [(f"for each +{effect.step:,g}", _size(values[0] * effect.step, scale))]
+        return about, [
+            (say("each-step", step=_amount(effect.step)), _size(values[0] * effect.step, scale))
+        ]
     find = _curve_cases if effect.kind == "curve" else _level_cases
     return about, find(summary, effect, values, scale, most)
 
@@ -156,7 +162,7 @@ def _amount(value: float) -> str:
 
 
 def _every_row(summary: Summary, found: Unanimous) -> str:
-    return f'every row is "{_short(summary.class_names[found.label])}"'
+    return say("every-row", label=_short(summary.class_names[found.label]))
 
 
 def _curve_cases(
@@ -171,7 +177,7 @@ def _curve_cases(
     for found in effect.unanimous:
         is_outside = (x < found.low) | (x > found.high)
         x, values = x[is_outside], values[is_outside]
-        ends = " to ".join(dict.fromkeys(map(_amount, (found.low, found.high))))
+        ends = say("to").join(dict.fromkeys(map(_amount, (found.low, found.high))))
         cases.append((found.low, ends, _every_row(summary, found)))
     if len(x):
         ranks, tolerance = np.arange(float(len(x))), _TOLERATED_SHARE * float(np.ptp(values))
@@ -187,7 +193,7 @@ def _level_cases(
     sizes |= {int(found.low): _every_row(summary, found) for found in effect.unanimous}
     others = [at for at in sizes if effect.levels[at] != effect.reference]
     strongest = sorted(sorted(others, key=lambda at: -abs(values[at]))[:most])
-    cases = [] if effect.reference is None else [(_short(effect.reference), "reference")]
+    cases = [] if effect.reference is None else [(_short(effect.reference), say("reference"))]
     cases += [(_short(effect.levels[at]), sizes[at]) for at in strongest]
     more = len(others) - len(strongest)
-    return cases + [(f"and {more:,} more", "")] * (more > 0)
+    return cases + [(say("more", count=more), "")] * (more > 0)

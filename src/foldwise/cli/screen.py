@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from foldwise.cli.language import language, say, translated
 from foldwise.core.findings import Finding
 from foldwise.core.terminal import terminal_text
 from foldwise.errors import InputError
+from foldwise.messages import Language, text
 from foldwise.table.raw import Reading
 
 if TYPE_CHECKING:
@@ -60,8 +62,16 @@ def show_rows(
 
 def show_findings(findings: Iterable[Finding]) -> None:
     for each in findings:
-        label = "" if each.severity == "info" else f"{each.severity.capitalize()}: "
-        show(f"- {label}{each.message} {each.remedy}".rstrip(), _SEVERITY_STYLES[each.severity])
+        show_finding(each.severity, *_sentences(each, language()))
+
+
+def show_finding(severity: str, message: str, remedy: str) -> None:
+    words = say("report.space").join([message, remedy]).rstrip()
+    show(f"- {say(f'severity-{severity}')}{words}", _SEVERITY_STYLES[severity])
+
+
+def _sentences(each: Finding, lang: Language) -> tuple[str, str]:
+    return (each.message, each.remedy) if lang == "en" else each.sentences(lang)
 
 
 def show_json(data: Any) -> None:
@@ -82,22 +92,27 @@ def show_file(content: str | bytes) -> None:
 
 def report_line(line: str) -> None:
     """Print to standard error, so that the line does not mix with piped results."""
-    print(terminal_text(line), file=sys.stderr)
+    print(terminal_text(translated(line, sys.stderr)), file=sys.stderr)
 
 
 def report_findings(findings: Iterable[Finding]) -> None:
     for each in findings:
         label = "note" if each.severity == "info" else "warning"
-        report_line(f"{label}: {each.message} {each.remedy}".rstrip())
+        lang = language(sys.stderr)
+        words = text("report.space", lang).join(_sentences(each, lang)).rstrip()
+        print(terminal_text(text(f"screen.{label}", lang, words=words)), file=sys.stderr)
 
 
 def reading_words(reading: Reading) -> str:
     """Such as: csv, gb18030, separated by commas, header in row 1."""
     parts = [reading.format, reading.encoding]
     if reading.separator:
-        parts.append("separated by " + _SEPARATORS.get(reading.separator, f'"{reading.separator}"'))
+        name = _SEPARATORS.get(reading.separator)
+        parts.append(say("separated", mark=say(name) if name else f'"{reading.separator}"'))
     if reading.sheet is not None:
-        parts.append(f'sheet "{reading.sheet}"')
+        parts.append(say("sheet", sheet=reading.sheet))
     if reading.header_row is not None:
-        parts.append(f"header in row {reading.header_row}" if reading.header_row else "no header")
-    return ", ".join(filter(None, parts))
+        parts.append(
+            say("header-row" if reading.header_row else "no-header", row=reading.header_row)
+        )
+    return say("comma").join(filter(None, parts))

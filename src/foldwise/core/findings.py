@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeAlias
 import msgspec
 
 from foldwise.messages import Language, section, text
+from foldwise.messages.phrases import translate_listing
 
 Severity: TypeAlias = Literal["info", "warning", "serious"]
 
@@ -23,6 +24,11 @@ class Finding(msgspec.Struct, frozen=True):
     def sentences(self, lang: Language) -> tuple[str, str]:
         """The message and the remedy in a language."""
         values = {"column": self.column, **self.values}
+        if lang == "zh":
+            values = {
+                n: translate_listing(v) if type(v) is str and n != "column" else v
+                for n, v in values.items()
+            }
         entry = f"{self.code}-{values['variant']}" if values.get("variant") else self.code
         key, has_remedy = f"{self.section}.{entry}", f"{entry}-remedy" in section(self.section)
         remedy = text(f"{key}-remedy", lang, **values) if has_remedy else ""

@@ -10,6 +10,7 @@ import numpy as np
 
 from foldwise.errors import InputError, suggestion
 from foldwise.expression.nodes import Expression
+from foldwise.messages import Language
 from foldwise.model.deployed import DeployedModel, probability_names
 from foldwise.model.lowering.model import lower
 from foldwise.model.lowering.typed import read_by_keys, read_by_patterns
@@ -26,7 +27,9 @@ class Format:
     suffix: str = ".txt"
 
 
-def export_model(model: DeployedModel, to: str, **options: Any) -> str | bytes:
+def export_model(
+    model: DeployedModel, to: str, lang: Language | None = None, **options: Any
+) -> str | bytes:
     """An option that is None or False was not given."""
     if to not in FORMATS:
         raise InputError(f'There is no export to "{to}". {suggestion(str(to), FORMATS)}')
@@ -36,9 +39,11 @@ def export_model(model: DeployedModel, to: str, **options: Any) -> str | bytes:
             suited = " or ".join(other for other, each in FORMATS.items() if name in each.options)
             flag = f"--{name.replace('_', '-')}"
             raise InputError(f"{flag} is for --to {suited}, not --to {to}. Leave it out.")
+    if to == "rules" and lang:
+        given["keywords"] = lang
     try:
         with np.errstate(over="raise"):
-            return FORMATS[to].write(model, **given)
+            return FORMATS[to].write(model.in_language(lang), **given)
     except (OverflowError, FloatingPointError):
         raise InputError(
             f"The model cannot be exported as {to}: its numbers are so large that arithmetic on "
@@ -111,10 +116,10 @@ def _excel(model: DeployedModel) -> bytes:
     return write_excel(model, expression)
 
 
-def _rules(model: DeployedModel, json: bool = False) -> str:
+def _rules(model: DeployedModel, **options: Any) -> str:
     from foldwise.export.rules.text import model_rules
 
-    return model_rules(model, json)
+    return model_rules(model, **options)
 
 
 def _dot(model: DeployedModel) -> str:

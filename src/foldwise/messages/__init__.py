@@ -4,12 +4,23 @@ Each TOML file here is one section. `[leak]` in `study.toml` has the key `study.
 an `en` and a `zh` template for `str.format`. `en_one` replaces `en` when the value `count` is 1.
 """
 
+import locale
+import os
 import tomllib
 from functools import cache
 from importlib.resources import files
 from typing import Any, Literal, TypeAlias
 
 Language: TypeAlias = Literal["en", "zh"]
+
+LANGUAGES: tuple[Language, ...] = "en", "zh"
+
+
+def system_language() -> Language:
+    """Windows has no such variables, and calls its locale "Chinese (Simplified)_China"."""
+    given = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
+    name = next(filter(None, given), None) or locale.getlocale()[0] or ""
+    return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
 
 
 @cache

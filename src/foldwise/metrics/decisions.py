@@ -9,7 +9,9 @@ import numpy as np
 
 from foldwise.arrays import Array, Floats, Indices
 
-Source: TypeAlias = Literal["default", "costs", "min_recall", "min_precision", "capacity"]
+Source: TypeAlias = Literal[
+    "default", "costs", "min_recall", "min_precision", "capacity", "threshold"
+]
 
 _YES = frozenset(
     {"1", "true", "t", "yes", "y", "positive", "pos"}

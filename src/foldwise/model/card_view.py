@@ -5,6 +5,7 @@ import msgspec
 from foldwise.errors import listing
 from foldwise.families.base.card import Scaling
 from foldwise.messages import Language, text
+from foldwise.messages.phrases import translate_listing
 from foldwise.model.card_words import NamedCharacteristic, named_characteristics
 from foldwise.model.deployed import DeployedModel
 
@@ -86,5 +87,8 @@ def card_notes(card: CardView, lang: Language) -> list[str]:
     if card.weight:
         notes.append(text("card.weighted", lang, column=card.weight))
     if card.unused:
-        notes.append(text("card.unused", lang, columns=listing(card.unused, most=30)))
+        names = listing(card.unused, most=30)
+        notes.append(
+            text("card.unused", lang, columns=translate_listing(names) if lang == "zh" else names)
+        )
     return notes

@@ -12,7 +12,7 @@ from foldwise.errors import InputError
 from foldwise.families.base.encoding import Encoding
 from foldwise.families.base.form import Form
 from foldwise.families.base.intervals import Interval
-from foldwise.messages import Language, section
+from foldwise.messages import LANGUAGES, Language, section
 from foldwise.metrics.decisions import DecisionRule
 from foldwise.model.profile import Profile
 from foldwise.table.schema import Schema, Target
@@ -70,6 +70,12 @@ class DeployedModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
         if not self.form.can("as_card") or self.rule is None or self.rule.threshold is None:
             return None
         return self.form.as_card().cut_off(self.rule.threshold)
+
+    def in_language(self, lang: Language | None) -> "DeployedModel":
+        """With reasons, rules and pages in this language. None keeps its own."""
+        if lang not in (None, *LANGUAGES):
+            raise InputError(f'--lang is "{lang}", but must be "en" or "zh".')
+        return self if lang in (None, self.lang) else msgspec.structs.replace(self, lang=lang)
 
     def outputs(self, X: Floats, first_row: int = 0) -> Floats:
         """Probabilities (rows, classes), or a numeric outcome as (rows, 1)."""

@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.metrics.registry import auc_word
 from foldwise.model.card_view import CardView
 from foldwise.report.classes import class_name
-from foldwise.report.effects import curve_points
+from foldwise.report.effects import curve_points, with_flag_levels
 from foldwise.report.words import Words, clip, number, percent
 from foldwise.study.assess.importance import Importance
 from foldwise.study.summary import Summary
@@ -159,6 +159,7 @@ def direction(summary: Summary, column: str, t: Words) -> str:
     effect = next((each for view in views for each in view.columns if each.feature == column), None)
     if effect is None or len(summary.classes) > 2:
         return ""
+    effect = with_flag_levels(summary, effect)
     values = np.array([row[0] for row in effect.values])
     kind = "chance" if summary.classes else "number"
     if effect.kind == "levels":

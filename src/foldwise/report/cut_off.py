@@ -47,7 +47,7 @@ def slider(summary: Summary, table: CutOffs, t: Words) -> Slider:
     costs = sorted({own_cost, *MISS_COSTS})
     headline = confusion[positive][positive], confusion[1 - positive][positive]
     return Slider(
-        [_position(table, at, name, t) for at in range(len(thresholds))],
+        [_position(table, at, name, _same_model(summary), t) for at in range(len(thresholds))],
         [_ratio(cost, thresholds, t) for cost in costs],
         own,
         costs.index(own_cost),
@@ -56,7 +56,14 @@ def slider(summary: Summary, table: CutOffs, t: Words) -> Slider:
     )
 
 
-def _position(table: CutOffs, at: int, positive: str, t: Words) -> Position:
+def _same_model(summary: Summary) -> str:
+    """The flags that fit this model again. A tree would otherwise be pruned for the new cut-off."""
+    is_tree = summary.tree is not None and summary.tree.model == summary.model
+    settings = (f"--param {name}={value}" for name, value in summary.params.items() if is_tree)
+    return " ".join([f"--model {summary.model}", *settings])
+
+
+def _position(table: CutOffs, at: int, positive: str, flags: str, t: Words) -> Position:
     caught, alarms = table.caught[at], table.alarms[at]
     positives, negatives = table.caught[0], table.alarms[0]
     caught_weights = table.caught_weight or table.caught
@@ -77,6 +84,7 @@ def _position(table: CutOffs, at: int, positive: str, t: Words) -> Position:
         "cleared": negatives - alarms,
     }
     words = {"cut": cut, "sentence": sentence} | {key: f"{n:,}" for key, n in counts.items()}
+    words["flag"] = f"{flags} --threshold {table.thresholds[at]:.12g}"
     return Position(table.thresholds[at], caught_weights[0] - hits, false_hits, words)
 
 
@@ -89,6 +97,5 @@ def _ratio(cost: float, thresholds: list[float], t: Words) -> Ratio:
     words = {
         "ratio": t("ratio-value", count=cost, ratio=number(cost)),
         "best": t("move-to-best", cut=probability(thresholds[best])),
-        "flag": f"--miss-cost {cost:.12g}",
     }
     return Ratio(cost, best, words)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import numpy as np
+from msgspec import structs
 
 from foldwise.arrays import Floats
 from foldwise.families.base.form import Scale
@@ -47,6 +48,7 @@ class EffectTable:
     feature: str
     terms: list[Term]
     unlisted: int
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -83,9 +85,20 @@ class DrawnEffects:
 
 def drawn_effects(summary: Summary, effects: EffectsView, t: Words) -> DrawnEffects:
     scale = effects.scale
-    curved = [each for each in effects.columns if each.kind == "curve"]
-    others = [each for each in effects.columns if each.kind != "curve"]
+    ranks = {each.column: rank for rank, each in enumerate(summary.importance)}
+    columns = [with_flag_levels(summary, each) for each in effects.columns]
+    columns.sort(key=lambda each: ranks.get(each.column, len(ranks)))
+    curved = [each for each in columns if each.kind == "curve"]
+    others = [each for each in columns if each.kind != "curve"]
     listed = [_table(summary, each, t) for each in others[:_MOST_LISTED]]
+    if effects.model != summary.model == summary.effects[0].model:
+        # Two models divide a shared effect differently, and would seem to contradict each other.
+        for at, each in enumerate(others[:_MOST_LISTED]):
+            if each.feature in summary.charts.overlaps:
+                words = t("overlap-elsewhere", other=clip(summary.charts.overlaps[each.feature][0]))
+                listed[at] = EffectTable(
+                    clip(each.feature), [Term("", None, [0.0], words=words)], 0
+                )
     terms = (term for each in listed for term in each.terms if not term.words)
     sizes = (abs(value) for term in terms for value in term.values)
     kinds = ("additive", "additive-number") if effects.centred else ("odds", "number")
@@ -104,6 +117,30 @@ def drawn_effects(summary: Summary, effects: EffectsView, t: Words) -> DrawnEffe
         has_bands=banded,
         unused=clip(", ".join(effects.unused)),
     )
+
+
+def with_flag_levels(summary: Summary, effect: EffectView) -> EffectView:
+    """A number that is only ever 0 or 1 has two levels, and nothing between them."""
+    density = summary.charts.densities.get(effect.feature)
+    if effect.kind == "levels" or density is None or not density.levels:
+        return effect
+    effect = structs.replace(effect, kind="levels", levels=density.levels)
+    if effect.step is not None:
+        values = [[0.0] * len(effect.values[0]), effect.values[0]]
+        return structs.replace(effect, step=None, values=values, reference="0")
+
+    def at_both(rows: list[list[float]]) -> list[list[float]]:
+        return np.transpose([np.interp([0, 1], effect.x, y) for y in np.transpose(rows)]).tolist()
+
+    ends = {name: at_both(getattr(effect, name)) for name in ("values", "low", "high")}
+    return structs.replace(effect, **ends)
+
+
+def overlap(summary: Summary, feature: str, t: Words) -> str:
+    if feature not in summary.charts.overlaps:
+        return ""
+    other, correlation = summary.charts.overlaps[feature]
+    return t("overlap", other=clip(other), correlation=number(correlation))
 
 
 def effect_size(value: float, scale: Scale) -> str:
@@ -179,7 +216,7 @@ def _drawing(summary: Summary, effect: EffectView) -> plots.Drawing:
 
 
 def _notes(summary: Summary, effect: EffectView, scale: Scale, t: Words) -> list[str]:
-    notes = []
+    notes = [overlap(summary, effect.feature, t)]
     for found in effect.unanimous:
         low, high, label = number(found.low), number(found.high), class_name(summary, found.label)
         entry = "every-row-at" if found.low == found.high else "every-row-between"
@@ -229,4 +266,6 @@ def _table(summary: Summary, effect: EffectView, t: Words) -> EffectTable:
         kept.append(
             Term(t("blank"), density.blank if density and not effect.codes else None, values)
         )
-    return EffectTable(clip(effect.feature), kept, len(terms) - len(commonest))
+    return EffectTable(
+        clip(effect.feature), kept, len(terms) - len(commonest), overlap(summary, effect.feature, t)
+    )

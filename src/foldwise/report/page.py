@@ -10,6 +10,7 @@ import msgspec
 from markupsafe import Markup
 
 from foldwise.metrics.registry import METRICS
+from foldwise.model.deployed import DeployedModel
 from foldwise.report import plots, templating
 from foldwise.report.answer import answer, direction, is_significant, main_rule
 from foldwise.report.bundle import chart_script
@@ -17,17 +18,18 @@ from foldwise.report.card import card_block
 from foldwise.report.classes import commonest, mistaken_for, swatches
 from foldwise.report.commands import commands
 from foldwise.report.cut_off import slider
-from foldwise.report.effects import drawn_effects, effect_size
+from foldwise.report.effects import drawn_effects, effect_size, overlap
 from foldwise.report.ladder import readable_sentence, rungs
 from foldwise.report.results import READABLE_FOLDER
 from foldwise.report.tree import drawn_tree
 from foldwise.report.validation import validation_blocks
+from foldwise.report.what_if import what_if_form
 from foldwise.report.words import Words, clip, number, percent, probability
 from foldwise.study.summary import Summary
 
 
-def render_page(summary: Summary, folder: str = "run") -> str:
-    """`folder` is where the model is saved, for the commands that the page suggests."""
+def render_page(summary: Summary, folder: str = "run", model: DeployedModel | None = None) -> str:
+    """`folder` is where the model is saved, for the commands. `model` is for the what-if form."""
     t, charts = Words(summary.lang), summary.charts
     colours = {swatch.position: swatch.colour for swatch in swatches(summary)}
     return _template().render(
@@ -45,16 +47,18 @@ def render_page(summary: Summary, folder: str = "run") -> str:
         validation=validation_blocks(summary, t),
         curves=[(each, colours[each.position]) for each in charts.curves],
         commands=commands(summary, folder, t),
+        what_if=model and what_if_form(summary, model, t),
         chart_script=Markup(chart_script()),
     )
 
 
-def notebook_html(summary: Summary) -> str:
+def notebook_html(summary: Summary, model: DeployedModel | None = None) -> str:
     """The page in a frame, which keeps its styles and scripts apart from the notebook's."""
     title = escape(Words(summary.lang)("kicker"))
     return (
-        f'<iframe title="{title}" sandbox="allow-scripts" style="width:100%;height:820px;border:0" '
-        f'srcdoc="{escape(render_page(summary))}"></iframe>'
+        f'<iframe title="{title}" sandbox="allow-scripts allow-downloads" '
+        'style="width:100%;height:820px;border:0" '
+        f'srcdoc="{escape(render_page(summary, model=model))}"></iframe>'
     )
 
 
@@ -77,6 +81,7 @@ def _template() -> jinja2.Template:
         "direction": direction,
         "mistaken_for": mistaken_for,
         "metrics": METRICS,
+        "overlap": overlap,
         "plots": plots,
     }
     return environment.get_template("page.html")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from foldwise.core.terminal import terminal_text
-from foldwise.messages import Language, text
+from foldwise.messages import Language, section, text
 from foldwise.metrics.registry import METRICS
 from foldwise.study.assess.figures import Figure
 from foldwise.study.describe.leaderboard import model_title
@@ -23,6 +23,10 @@ class Words:
 
     def __call__(self, entry: str, /, **values: Any) -> str:
         return text(f"report.{entry}", self.lang, **values)
+
+    def template(self, entry: str) -> str:
+        """With its places unfilled, for the page's script."""
+        return section("report")[entry][self.lang]
 
     def of(self, key: str) -> str:
         """An entry of any section."""

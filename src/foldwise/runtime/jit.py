@@ -12,6 +12,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.extending import register_jitable
 
+from foldwise.runtime import progress
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -97,7 +99,9 @@ class _CompileNotice(event.Listener):
             else "Set NUMBA_CACHE_DIR to a writable folder, where the result can be kept."
         )
         notice = f"foldwise: compiling for this machine (some seconds). {outlook}\n"
-        print(notice, end="", file=sys.stderr)  # In one piece, as other threads write too.
+        print(
+            progress.wording(notice), end="", file=sys.stderr
+        )  # In one piece, as other threads write too.
 
     def on_end(self, compile_event: Any) -> None:
         pass

@@ -1,9 +1,10 @@
 """Progress on standard error, for work that turns out to be long."""
 
+import os
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,13 +12,17 @@ _QUIET_SECONDS = 1.0
 
 # Only the outermost piece of work reports.
 _display = threading.Lock()
+# The command puts notices into its user's language.
+wording: Callable[[str], str] = str
+# With this variable set, each step is a line on standard error, for the program that started ours.
+LINES_VARIABLE, LINE_START = "FOLDWISE_PROGRESS_LINES", "progress "
 
 
 class Progress:
     """A bar on a terminal, and nothing in a pipe or a notebook. Any thread may advance it."""
 
     def __init__(self, description: str, total: float, visible: bool) -> None:
-        self._description = description
+        self._description = wording(description)
         self._total = total
         self._visible = visible
         self._done = 0.0
@@ -30,7 +35,10 @@ class Progress:
         with self._lock:
             self._done += steps
             self._description = description or self._description
-            if self._visible and time.monotonic() >= self._due:
+            if self._visible and LINES_VARIABLE in os.environ:
+                line = f"{LINE_START}{self._done / self._total:.3f} {self._description}\n"
+                print(line, end="", file=sys.stderr, flush=True)
+            elif self._visible and time.monotonic() >= self._due:
                 self._show()
 
     def _show(self) -> None:
@@ -61,7 +69,7 @@ def progress(description: str, total: float) -> Iterator[Progress]:
     """Report on `total` steps of work, once it has taken more than a second."""
     outermost = _display.acquire(blocking=False)
     # A program with no console, such as one under pythonw, has no standard error.
-    is_watched = sys.stderr is not None and sys.stderr.isatty()
+    is_watched = sys.stderr is not None and (sys.stderr.isatty() or LINES_VARIABLE in os.environ)
     tracker = Progress(description, total, visible=outermost and is_watched)
     try:
         yield tracker

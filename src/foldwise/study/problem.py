@@ -29,6 +29,7 @@ class Goal:
     positive: int | None  # For two classes.
     costs: Floats | None = None
     demand: Demand | None = None
+    threshold: float | None = None  # The user's own. Costs then only rank the models.
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +83,11 @@ class Problem(TrainingData):
 
     @cached_property
     def fixed_rule(self) -> DecisionRule | None:
-        """The rule that needs no data: the least expected cost, or the most probable class."""
+        """The rule that needs no data: the user's, the least cost, or the likeliest class."""
         if not self.n_classes:
             return None
+        if self.goal.threshold is not None:
+            return DecisionRule("threshold", self.goal.positive, self.goal.threshold)
         if self.goal.costs is not None:
             return decisions.cost_rule(self.goal.costs, self.goal.positive)
         return decisions.default_rule(self.n_classes, self.goal.positive)

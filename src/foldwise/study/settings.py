@@ -48,6 +48,7 @@ class Settings:
     min_recall: float | None = None
     min_precision: float | None = None
     capacity: float | None = None
+    threshold: float | None = None
     pca: bool = False
     readable: bool = False
     lang: Language = "en"
@@ -77,7 +78,12 @@ class Settings:
             check_number(flag, share, 0, 1, above=True, optional=True)
         if not isinstance(self.monotone, Mapping):
             raise InputError(f'monotone is {self.monotone!r}. Give a dict such as {{"age": "up"}}.')
-        if len(flags := self.decision_flags) > 1:
+        check_number("--threshold", self.threshold, 0, 1, optional=True)
+        flags = self.decision_flags
+        if len(flags) > 1 and flags not in (
+            ["--miss-cost", "--threshold"],
+            ["--costs", "--threshold"],
+        ):
             raise InputError(f"{' and '.join(flags)} each set the cut-off. Give only one of them.")
         if not isinstance(self.bands, Mapping):
             raise InputError(f'bands is {self.bands!r}. Give a dict such as {{"age": [25, 40]}}.')
@@ -108,6 +114,7 @@ class Settings:
     @property
     def decision_flags(self) -> list[str]:
         given = {"--miss-cost": self.miss_cost, "--costs": self.costs} | self._shares
+        given["--threshold"] = self.threshold
         return [flag for flag, value in given.items() if value is not None]
 
 
@@ -146,7 +153,8 @@ def make_goal(settings: Settings, target: Target) -> Goal:
         raise InputError("--metric cost needs the costs. Give --miss-cost or --costs.")
     if metric.name == "gini":  # It puts models in the same order.
         metric = METRICS["roc_auc"]
-    return Goal(metric, positive, costs, settings.demand)
+    threshold = None if settings.threshold is None else float(settings.threshold)
+    return Goal(metric, positive, costs, settings.demand, threshold)
 
 
 def make_plan(settings: Settings, problem: Problem) -> tuple[Plan, list[Family]]:

@@ -6,8 +6,10 @@ import math
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -25,15 +27,25 @@ from foldwise.runtime.files import (
 )
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+_MEASURED_ROWS = 200
 _FORMULA = r"^\s*[=+\-@＝＋－＠]"
 # Signed numbers, and signs alone, compute nothing.
 _HARMLESS = r"^\s*(?:[+\-][0-9][0-9., ]*(?:[eE][+\-]?[0-9]+)?%?|[+\-]\.[0-9]+|[+\-]+|[=@])\s*$"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """For a workbook: other headings for some columns, and the columns that are percentages."""
+
+    headings: Mapping[str, str] = field(default_factory=dict)
+    shares: Sequence[str] = ()
 
 
 def write_table(
     table: pl.DataFrame | Iterable[pl.DataFrame],
     path: str | Path | None = None,
     inputs: Iterable[object] = (),
+    layout: Layout | None = None,
 ) -> None:
     """Write a frame, or batches with the same columns, in the format of the path's extension.
 
@@ -44,7 +56,8 @@ def write_table(
     if path is None or str(path) == "-":
         return _print_csv(batches)
     check_destination(path, inputs)
-    writers = {".csv": _csv, ".txt": _csv, "": _csv, ".xlsx": _xlsx, ".parquet": _parquet}
+    writers: dict[str, Callable[..., None]] = {".csv": _csv, ".txt": _csv, "": _csv}
+    writers |= {".xlsx": partial(_xlsx, layout=layout or Layout()), ".parquet": _parquet}
     if (write := writers.get(Path(path).suffix.lower())) is None:
         raise InputError(f"{path}: the name must end in .csv, .xlsx or .parquet.")
     with atomic_file(path) as file:
@@ -125,7 +138,9 @@ def _parquet(batches: Iterator[pl.DataFrame], file: IO[bytes], path: str | Path)
             raise OSError(str(error).partition("\n")[0]) from None
 
 
-def _xlsx(batches: Iterator[pl.DataFrame], file: IO[bytes], path: str | Path) -> None:
+def _xlsx(
+    batches: Iterator[pl.DataFrame], file: IO[bytes], path: str | Path, layout: Layout
+) -> None:
     import xlsxwriter
 
     # A sheet's size is bounded, so all of it can be checked before the slow writing starts.
@@ -143,15 +158,16 @@ def _xlsx(batches: Iterator[pl.DataFrame], file: IO[bytes], path: str | Path) ->
     frame = pl.DataFrame(
         [each.dt.replace_time_zone(None) if each.dtype == pl.Datetime else each for each in frame]
     )
+    headings = [layout.headings.get(name, name) for name in frame.columns]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         packed = io.BytesIO()
         options = {"constant_memory": True, "tmpdir": folder}
         book = xlsxwriter.Workbook(packed, options | {"default_date_format": "yyyy-mm-dd hh:mm:ss"})
         book.use_zip64()
         sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
+        _lay_out(book, sheet, frame, layout)
         try:
-            for row, cells in enumerate(chain([frame.columns], frame.iter_rows())):
+            for row, cells in enumerate(chain([headings], frame.iter_rows())):
                 for column, value in enumerate(cells):
                     if isinstance(value, str) and len(value) > SHEET_CELL_CHARACTERS:
                         raise InputError(
@@ -166,6 +182,21 @@ def _xlsx(batches: Iterator[pl.DataFrame], file: IO[bytes], path: str | Path) ->
             except xlsxwriter.exceptions.FileCreateError as error:
                 raise error.args[0] from None
     file.write(packed.getbuffer())
+
+
+def _lay_out(book: Any, sheet: Any, frame: pl.DataFrame, layout: Layout) -> None:
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, frame.height, frame.width - 1)
+    sheet.set_row(0, None, book.add_format({"bold": True, "bg_color": "#E7F0F9"}))
+    share = book.add_format({"num_format": "0.0%"})
+    for at, cells in enumerate(frame.head(_MEASURED_ROWS)):
+        texts = [] if cells.dtype.is_float() else cells.drop_nulls().cast(pl.String).to_list()
+        # The filter's button takes three letters' room, and a Chinese character that of two.
+        texts.append(f"{layout.headings.get(cells.name, cells.name)}   ")
+        width = max(len(each.encode("gb18030", "replace")) for each in texts) + 1
+        sheet.set_column(
+            at, at, min(max(width, 10), 50), share if cells.name in layout.shares else None
+        )
 
 
 def write_cell(sheet: Any, row: int, column: int, value: object) -> None:

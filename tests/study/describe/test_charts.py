@@ -47,14 +47,15 @@ def test_a_very_rare_class_gets_cut_offs_among_its_tiny_scores():
 def test_gains_count_the_top_rows():
     rows = scored(decimals=15)
     ranked = rows.truth[np.argsort(-rows.score_of(1))]
-    found = gains(rows)
-    assert [gain.rows for gain in found] == [10, 20, 50, 100, 200, 500, 1_000, 2_000]
+    found = gains(rows, rows)
+    assert [gain.rows for gain in found] == [20, 40, 100, 200, 400, 600, 1_000, 2_000]
+    assert all((rows.score_of(1) >= gain.threshold).sum() == gain.rows for gain in found)
     assert [gain.caught for gain in found] == [ranked[: gain.rows].sum() for gain in found]
 
 
 def test_tied_rows_share_their_gains_whatever_their_order():
     rows = ScoredRows(np.repeat([1, 0], [50, 150]), np.full((200, 2), 0.5))
-    assert all(gain.caught == gain.rows / 4 for gain in gains(rows))
+    assert all(gain.caught == gain.rows / 4 for gain in gains(rows, rows))
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -88,7 +89,9 @@ def test_the_charts_do_not_grow_with_the_rows():
     def size(n):
         rows = scored(n, decimals=15)
         return len(
-            msgspec.json.encode([cut_offs(rows, 0.5), gains(rows), class_curves(rows, rows, [1])])
+            msgspec.json.encode(
+                [cut_offs(rows, 0.5), gains(rows, rows), class_curves(rows, rows, [1])]
+            )
         )
 
     assert size(200_000) < 1.2 * size(2_000) < 10_000

@@ -11,13 +11,14 @@ from foldwise.export.rules.scorecard import scorecard_lines, whole_points_lines
 from foldwise.families.tree.fitted.graph import dot_source, node_colors
 from foldwise.families.tree.fitted.routing import shares_rows
 from foldwise.families.tree.fitted.rules import number_text
-from foldwise.messages import text
+from foldwise.messages import Language, text
 from foldwise.model.deployed import DeployedModel
 
 _MOST_CLASSES_SHOWN = 4
 
 
-def model_rules(model: DeployedModel, json: bool = False) -> str:
+def model_rules(model: DeployedModel, json: bool = False, keywords: Language = "en") -> str:
+    """IF and THEN stay English unless another language is asked for, since programs read them."""
     document, lang = rules_document(model), model.lang
     if json:
         return msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
@@ -38,7 +39,7 @@ def model_rules(model: DeployedModel, json: bool = False) -> str:
         is_shared = shares_rows(model.form.as_tree())
         lines.append(text("export.shared-way" if is_shared else "export.default-way", lang))
         for number, rule in enumerate(document.rules, start=1):
-            lines += _rule_lines(model, number, rule)
+            lines += _rule_lines(model, number, rule, keywords)
     if document.components:
         lines += ["", text("export.components", lang), *map(_formula, document.components)]
     # A line break in a name must not look like a new line of the rules.
@@ -80,19 +81,22 @@ def _probabilities(model: DeployedModel, estimate: Sequence[float]) -> list[str]
     return [f"p_{model.schema.target.levels[at].name} = {estimate[at]:.4g}" for at in shown]
 
 
-def _rule_lines(model: DeployedModel, number: int, rule: LeafRule) -> Iterator[str]:
+def _rule_lines(
+    model: DeployedModel, number: int, rule: LeafRule, keywords: Language
+) -> Iterator[str]:
     yield ""
     yield text("export.rule", model.lang, number=number, count=rule.rows)
     conditions = [each["text"] for each in rule.conditions] or [text("export.any-row", model.lang)]
-    yield f"  IF   {conditions[0]}"
-    yield from (f"  AND  {condition}" for condition in conditions[1:])
+    first, further, then = (text(f"export.{word}", keywords) for word in ("if", "and", "then"))
+    yield f"  {first} {conditions[0]}"
+    yield from (f"  {further} {condition}" for condition in conditions[1:])
     target = model.schema.target
     if rule.probabilities is None:
-        yield f"  THEN {target.name} = {rule.prediction:.6g}"
+        yield f"  {then} {target.name} = {rule.prediction:.6g}"
     else:
         label = target.levels[target.labels.index(rule.prediction)].name
         shares = ", ".join(_probabilities(model, rule.probabilities))
-        yield f"  THEN {target.name} = {label} ({shares})"
+        yield f"  {then} {target.name} = {label} ({shares})"
 
 
 def _formula(component: Component) -> str:

@@ -89,9 +89,9 @@ def read_cuts(
         counts = np.bincount(np.searchsorted(numbers, x), minlength=len(numbers) + 1)
         if not counts.all():
             band = range_labels(np.array(numbers))[counts.argmin()]
-            span = f" The column runs from {x.min():.15g} to {x.max():.15g}." if len(x) else ""
+            span = f"The column runs from {x.min():.15g} to {x.max():.15g}. " if len(x) else ""
             raise InputError(
-                f"{start}, but no row is in the band {band}, so it can have no points.{span} "
-                "A cut is the top of its band. Move or remove one."
+                f"{start}, but no row is in the band {band}, so it can have no points. "
+                f"{span}A cut is the top of its band. Move or remove one."
             )
     return tuple(numbers)

@@ -2,9 +2,9 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 const byId = (id) => document.getElementById(id);
 const dataOf = (element) => JSON.parse(element.querySelector("script").textContent);
 
-async function draw(element) {
+async function draw(element, spec) {
   const options = { actions: false, renderer: "svg", tooltip: false, mode: "vega-lite" };
-  return (await vegaEmbed(element, dataOf(element), options)).view;
+  return (await vegaEmbed(element, spec, options)).view;
 }
 
 function showCosts(slider, position, ratio) {
@@ -52,8 +52,8 @@ function connect(slider) {
     update();
   }
 
-  positionInput.oninput = ratioInput.oninput = update;
-  byId("best").onclick = () => move(slider.ratios[ratioInput.value].best, ratioInput.value);
+  positionInput.oninput = update;
+  ratioInput.oninput = byId("best").onclick = () => move(slider.ratios[ratioInput.value].best, ratioInput.value);
   byId("reset").onclick = () => move(slider.own_position, slider.own_ratio);
   update();
   return (view) => {
@@ -64,17 +64,26 @@ function connect(slider) {
 
 for (const button of all("[data-open]")) {
   button.onclick = () => {
-    const [root, ...rest] = all(".tree details");
+    const [[tree], [root, ...rest]] = [all(".tree"), all(".tree details")];
     root.open = true;
     for (const node of rest) node.open = button.dataset.open === "true";
+    tree.classList.remove("outline");
+    tree.classList.toggle("outline", tree.parentElement.scrollWidth > tree.parentElement.clientWidth);
   };
 }
 
+for (const node of all(".tree summary")) {
+  const show = () => node.parentElement.nextElementSibling.scrollIntoView({ block: "nearest", inline: "nearest" });
+  node.onclick = () => setTimeout(show); // The box opens after this event.
+}
+
 // In a notebook's frame, a link to an anchor would load the notebook's own address.
-for (const link of all('a[href^="#"]')) {
+for (const link of location.href === "about:srcdoc" ? all('a[href^="#"]') : []) {
   link.onclick = (event) => {
     event.preventDefault();
-    byId(link.getAttribute("href").slice(1)).scrollIntoView();
+    const section = byId(link.getAttribute("href").slice(1));
+    section.scrollIntoView();
+    section.focus({ preventScroll: true });
   };
 }
 
@@ -87,10 +96,3 @@ addEventListener("beforeprint", () => {
 addEventListener("afterprint", () => {
   for (const fold of folded) fold.open = false;
 });
-
-const attachCurve = byId("slider") && connect(dataOf(byId("slider")));
-for (const element of all(".plot")) {
-  const view = await draw(element);
-  if (element.id === "cost-curve") attachCurve(view);
-}
-document.body.classList.add("drawn");

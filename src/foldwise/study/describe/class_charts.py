@@ -16,8 +16,7 @@ MISS_COSTS = (0.1, 0.2, 0.25, 0.5, 1, 1.5, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 50,
 _CURVE_POINTS = 120
 _CALIBRATION_BINS = 10
 _FEWEST_IN_BIN = 20
-_GAIN_STEPS = 7
-_USUAL_CAPACITY = 100
+_GAIN_SHARES = 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0
 
 
 class CutOffs(msgspec.Struct, frozen=True):
@@ -35,6 +34,8 @@ class Gain(msgspec.Struct, frozen=True):
 
     rows: int
     caught: float
+    share: float  # The round share of all rows that `rows` is nearest to.
+    threshold: float  # The lowest score among them.
 
 
 class CalibrationBin(msgspec.Struct, frozen=True):
@@ -79,16 +80,17 @@ def cut_offs(rows: ScoredRows, own: float) -> CutOffs:
     return CutOffs(thresholds, caught, alarms, *weighed)
 
 
-def gains(rows: ScoredRows) -> list[Gain]:
-    """For round numbers of rows, whatever their weights, and last for all of them."""
-    total = len(rows.truth)
-    runs = Ranking(rows.truth == rows.positive, rows.score_of(rows.positive)).runs
-    round_sizes = [step * 10**power for power in range(len(str(total))) for step in (1, 2, 5)]
-    sizes = {total, *[size for size in round_sizes if 1 < size < total][-_GAIN_STEPS:]}
-    sizes.add(min(_USUAL_CAPACITY, total))
+def gains(rows: ScoredRows, compared: ScoredRows) -> list[Gain]:
+    """For round shares of the rows, whatever their weights. The order is that of `compared`."""
+    total, scores = len(compared.truth), np.sort(rows.score_of(rows.positive))[::-1]
+    runs = Ranking(compared.truth == rows.positive, compared.score_of(rows.positive)).runs
+    shares = {round(share * total): share for share in _GAIN_SHARES if share * total >= 1}
     taken = np.append(0, (runs.positives + runs.negatives).cumsum())
     caught = np.append(0, runs.positives.cumsum())
-    return [Gain(size, float(np.interp(size, taken, caught))) for size in sorted(sizes)]
+    return [
+        Gain(size, float(np.interp(size, taken, caught)), share, float(scores[size - 1]))
+        for size, share in shares.items()
+    ]
 
 
 def class_curves(

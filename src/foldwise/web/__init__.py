@@ -1,0 +1,1 @@
+"""The local page and the scoring service, on FastAPI and uvicorn."""
