@@ -65,7 +65,7 @@ def test_the_whole_job(firefox, tmp_path):
         answer = json.loads(find("#case output").get_attribute("data-answer"))
         expected = foldwise.load(tmp_path / "runs/run-1").predict_one(record)
         assert answer["p_yes"] == pytest.approx(expected["p_yes"], rel=1e-9)
-        find("figure .tools button").send_keys(Keys.ENTER)
-        WebDriverWait(firefox, 30).until(lambda _: list(tmp_path.glob("*.png")))
         find("#gains + .tools button").send_keys(Keys.ENTER)
         assert find("#gains + .tools button").text == "Copied"
+        find("figure .tools button").send_keys(Keys.ENTER)
+        WebDriverWait(firefox, 30).until(lambda _: list(tmp_path.glob("*.png")))
