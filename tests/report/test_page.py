@@ -14,6 +14,7 @@ from foldwise.study.describe.effects import EffectsView, EffectView
 from foldwise.study.describe.leaderboard import Standing
 from foldwise.study.describe.tree_view import NodeView
 from foldwise.study.summary import ColumnUse
+from foldwise.report.templating import environment
 from tests.report import studies
 from tests.report.studies import STUDIES, Parsed, customers, run, study, summary
 
@@ -187,3 +188,9 @@ def test_a_notebook_shows_the_same_page():
     assert html.unescape(inner) == render_page(
         summary("costs"), model=study("costs")._outcome.model
     )
+
+
+def test_the_chart_library_cannot_end_its_own_element():
+    script = environment().globals["verbatim"]("vega.js")
+    assert "vegaEmbed" in script
+    assert not re.search("</script|<!--", script, re.IGNORECASE)

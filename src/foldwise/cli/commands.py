@@ -322,9 +322,10 @@ def _open(model: Path, lang: Language | None) -> "DeployedModel":
 def _check_scored_files(source: Path, out: Path) -> None:
     """Refuse, before any file is scored, an --out that would cost an input or a saved model."""
     from foldwise.report.results import check_not_a_result
+    from foldwise.table.read.folder import parquet_files
 
     check_not_a_result(out)
-    parts = list(source.rglob("*.parquet")) if source.is_dir() else []
+    parts = [source / name for name in parquet_files(source)[0]] if source.is_dir() else []
     inputs = file_identities(parts)
     for scored in (out / part.relative_to(source) for part in parts):
         check_not_a_result(scored)

@@ -15,17 +15,11 @@ def main() -> None:
     import clevercsv  # noqa: F401  (The first job is mostly to find a file's separator.)
 
     import foldwise.table.read.delimited  # noqa: F401
-    from foldwise.report.bundle import chart_script
     from foldwise.runtime.jit import start_numba
     from foldwise.study.choose.fits import import_learners
 
     import_learners()
-
-    def prepare() -> None:
-        start_numba()
-        chart_script()  # A first run has to build it, which the command then need not wait for.
-
-    threading.Thread(target=prepare, daemon=True).start()
+    threading.Thread(target=start_numba, daemon=True).start()
     serve()
 
 

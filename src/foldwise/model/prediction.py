@@ -20,6 +20,7 @@ from foldwise.runtime.cluster import map_shared
 from foldwise.table.match.matching import Matcher
 from foldwise.table.options import ReadOptions, find_column
 from foldwise.table.raw import RawTable
+from foldwise.table.read.folder import Folder, Part, is_folder, parquet_files
 from foldwise.table.read.reading import read_batches
 from foldwise.table.typing.dataset import Dataset
 from foldwise.table.write import write_table
@@ -85,13 +86,17 @@ class Scorer:
 
     def write(self, source: str, out: Path | None, protected: Sequence[Path] = ()) -> Totals:
         """Score a file into a file or standard output, or a folder of Parquet into a folder."""
-        if Path(source).is_dir() and self.top is None and not self.changes:
+        if not is_folder(source):
+            return self.write_file(source, out, [Path(source), *protected])
+        if self.top is None and not self.changes:
             return _score_folder(self, Path(source), out)
+        parts = Folder.open(Path(source)).parts
+        return self.write_file(source, out, [*(part.path for part in parts), *protected])
+
+    def write_file(self, source: str | Part, out: Path | None, protected: Sequence[Path]) -> Totals:
         totals, is_workbook = Totals(), out is not None and out.suffix.lower() == ".xlsx"
         batches = replace(self, numbered=is_workbook).batches(source, totals)
-        write_table(
-            batches, out, [Path(source), *protected], sheet_layout(self.model, self.in_words)
-        )
+        write_table(batches, out, protected, sheet_layout(self.model, self.in_words))
         return totals
 
     def _scored(self, source: Any, totals: Totals) -> Iterator[_Batch]:
@@ -206,10 +211,8 @@ def _score_folder(scorer: Scorer, folder: Path, out: Path | None) -> Totals:
     """One job per file. The paths are absolute, so that a cluster's workers can find them."""
     if out is None or out.is_file() or out.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"{folder} is a folder. Give --out another folder, outside it.")
-    names = sorted(path.relative_to(folder) for path in folder.rglob("*.parquet") if path.is_file())
-    if not names:
-        raise InputError(f"{folder} holds no .parquet files. Give a file, or a folder of those.")
-    jobs = [(folder.absolute() / name, out.absolute() / name) for name in names]
+    names = parquet_files(folder)[0]
+    jobs = [(Part(folder.absolute(), name), out.absolute() / name) for name in names]
     done = map_shared(_score_file, jobs, scorer)
     findings = [
         msgspec.structs.replace(each, message=f"{name}: {each.message}")
@@ -220,10 +223,10 @@ def _score_folder(scorer: Scorer, folder: Path, out: Path | None) -> Totals:
     return Totals(rows, rows, findings)
 
 
-def _score_file(job: tuple[Path, Path], scorer: Scorer) -> Totals:
+def _score_file(job: tuple[Part, Path], scorer: Scorer) -> Totals:
     source, out = job
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{out.parent}: {error.strerror}. Give --out another folder.") from None
-    return scorer.write(str(source), out)
+    return scorer.write_file(source, out, [source.path])

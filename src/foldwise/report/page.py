@@ -13,7 +13,6 @@ from foldwise.metrics.registry import METRICS
 from foldwise.model.deployed import DeployedModel
 from foldwise.report import plots, templating
 from foldwise.report.answer import answer, direction, is_significant, main_rule
-from foldwise.report.bundle import chart_script
 from foldwise.report.card import card_block
 from foldwise.report.classes import commonest, mistaken_for, swatches
 from foldwise.report.commands import commands
@@ -48,7 +47,6 @@ def render_page(summary: Summary, folder: str = "run", model: DeployedModel | No
         curves=[(each, colours[each.position]) for each in charts.curves],
         commands=commands(summary, folder, t),
         what_if=model and what_if_form(summary, model, t),
-        chart_script=Markup(chart_script()),
     )
 
 

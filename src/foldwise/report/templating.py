@@ -1,13 +1,14 @@
 """The Jinja environment of every page."""
 
+import os
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from foldwise.report.bundle import cache_folders
 from foldwise.report.words import clip
 
 _LONGEST_TEXT = 2_000
@@ -24,9 +25,11 @@ class _TemplateCache(jinja2.FileSystemBytecodeCache):
 @cache
 def environment() -> jinja2.Environment:
     loader = jinja2.PackageLoader("foldwise.report")
+    # Where Numba keeps the compiled kernels, so that one setting moves every cache.
+    folder = os.environ.get("NUMBA_CACHE_DIR") or Path(__file__).with_name("__pycache__")
     found = jinja2.Environment(
         loader=loader,
-        bytecode_cache=_TemplateCache(str(cache_folders()[0])),
+        bytecode_cache=_TemplateCache(str(folder)),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: clip(value, _LONGEST_TEXT) if type(value) is str else value,

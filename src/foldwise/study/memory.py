@@ -13,6 +13,7 @@ import psutil
 from foldwise.errors import InputError
 from foldwise.runtime.files import expand_home
 from foldwise.study.choose.plan import Plan
+from foldwise.table.read.folder import Folder, is_folder
 from foldwise.table.read.input_file import Source, open_source
 from foldwise.table.read.parquet import parquet_cells
 from foldwise.table.read.stats_files import PROGRAMS, stats_cells
@@ -29,16 +30,17 @@ _BYTES_PER_ROW, _BYTES_PER_OUTPUT = 100, 32
 
 def check_reading(table: Any) -> None:
     """From the number of a file's cells, whatever its format or name."""
-    if (
-        not isinstance(table, str | os.PathLike)
-        or str(table) == "-"
-        or not expand_home(table).is_file()
-    ):
-        return
     needed = 0
-    # The reader will say what is wrong with a file that cannot be measured.
-    with suppress(InputError, zipfile.BadZipFile), open_source(Path(table)) as source:
-        needed = _reading_bytes(source)
+    if is_folder(table):
+        needed = _COPIES * 8 * Folder.open(expand_home(table)).cells
+    elif (
+        isinstance(table, str | os.PathLike) and str(table) != "-" and expand_home(table).is_file()
+    ):
+        # The reader will say what is wrong with a file that cannot be measured.
+        with suppress(InputError, zipfile.BadZipFile), open_source(Path(table)) as source:
+            needed = _reading_bytes(source)
+    else:
+        return
     _require(needed, Path(table).name, "Fit on a sample of its rows, or on fewer columns")
 
 

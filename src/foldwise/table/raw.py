@@ -37,6 +37,7 @@ class RawTable:
     digest: Callable[[], str] | None = None
     # In a file to score: lines among the rows that hold no data, such as a repeated header.
     gaps: tuple[int, ...] = ()
+    files: tuple[tuple[int, str], ...] = ()  # Of a folder: the rows before each file, and its name.
 
     @cached_property
     def sha256(self) -> str:
@@ -54,6 +55,9 @@ class RawTable:
 
     def place(self, row: int) -> str:
         """The same for a message: "line 12" in a text file, and "row 12" elsewhere."""
+        for before, name in reversed(self.files):
+            if before < self.line(row):
+                return f"row {self.line(row) - before:,} of {name}"
         return f"{'line' if self.reading.encoding else 'row'} {self.line(row):,}"
 
     def select_rows(self, rows: Indices | slice) -> "RawTable":
@@ -72,9 +76,10 @@ def stack(batches: Sequence[RawTable]) -> RawTable:
     """Batches as one table."""
     return replace(
         batches[0],
-        frame=pl.concat([batch.frame for batch in batches], rechunk=False),
+        frame=pl.concat([batch.frame for batch in batches], how="vertical_relaxed", rechunk=False),
         lines=np.concatenate([batch.lines for batch in batches]),
         findings=tuple(each for batch in batches for each in batch.findings),
+        files=tuple(each for batch in batches for each in batch.files),
     )
 
 

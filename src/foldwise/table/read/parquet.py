@@ -46,7 +46,7 @@ def parquet_cells(source: Source) -> int:
     with _refusing_damage(source):
         if (scan := _scan(source)) is not None:
             return scan.select(pl.len()).collect().item() * len(scan.collect_schema())
-        with _arrow_file(source) as file:
+        with arrow_file(source) as file:
             return file.metadata.num_rows * file.metadata.num_columns
 
 
@@ -93,7 +93,7 @@ def _by_polars(scan: pl.LazyFrame, in_batches: bool) -> Iterator[list[pl.Series]
 
 
 @contextmanager
-def _arrow_file(source: Source) -> Iterator[Any]:
+def arrow_file(source: Source) -> Iterator[Any]:
     import pyarrow.parquet
 
     try:
@@ -103,7 +103,7 @@ def _arrow_file(source: Source) -> Iterator[Any]:
 
 
 def _by_pyarrow(source: Source, in_batches: bool) -> Iterator[list[pl.Series]]:
-    with _arrow_file(source) as file:
+    with arrow_file(source) as file:
         rows, names = file.metadata.num_rows, file.schema_arrow.names
         step = _step(rows, len(names), in_batches)
         for batch in file.iter_batches(step) if step < rows else [file.read()]:

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from foldwise.runtime.files import expand_home
 from foldwise.table import limits
 from foldwise.table.options import ReadOptions
 from foldwise.table.raw import RawTable, stack
 from foldwise.table.read.arff import is_arff, read_arff
 from foldwise.table.read.delimited import DelimitedFile
+from foldwise.table.read.folder import Folder, Part, is_folder
 from foldwise.table.read.frames import read_frame
 from foldwise.table.read.header import check_repeated_names
 from foldwise.table.read.input_file import open_source
@@ -24,7 +26,7 @@ from foldwise.table.schema import Schema
 def read_table(
     source: Any, options: ReadOptions | None = None, schema: Schema | None = None
 ) -> RawTable:
-    """The whole table. `source` is a path, "-" for standard input, or a pandas or Polars frame.
+    """The whole table. `source` is a file, a folder of Parquet, "-" for standard input, or a frame.
 
     A model's `schema` helps to find the sheet and the header, and names headerless columns.
     """
@@ -54,9 +56,20 @@ def _read(
 def _tables(
     source: Any, options: ReadOptions, schema: Schema | None, in_batches: bool
 ) -> Iterator[RawTable]:
-    if not isinstance(source, str | os.PathLike):
+    if isinstance(source, Part):
+        yield from source.read(schema, in_batches)
+    elif not isinstance(source, str | os.PathLike):
         yield read_frame(source, schema)
-        return
+    elif is_folder(source):
+        batches = Folder.open(expand_home(source)).read(schema, in_batches)
+        yield from batches if in_batches else [stack(list(batches))]
+    else:
+        yield from _file_tables(source, options, schema, in_batches)
+
+
+def _file_tables(
+    source: Any, options: ReadOptions, schema: Schema | None, in_batches: bool
+) -> Iterator[RawTable]:
     with open_source(os.fspath(source)) as file:
         tables: Iterable[RawTable]
         if file.format == "parquet":

@@ -1,0 +1,18 @@
+"""Bundles the report's chart library when the package is built, so that users need no bundler."""
+
+from pathlib import Path
+
+import vl_convert
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+SCRIPT = "src/foldwise/report/templates/vega.js"
+NOTICE = """/*! Vega, Vega-Lite and Vega-Embed. Copyright University of Washington Interactive Data Lab.
+ * D3. Copyright Mike Bostock. They are under the BSD 3-Clause and ISC licences. */
+"""
+
+
+class BundleCharts(BuildHookInterface):
+    def initialize(self, version, build_data):
+        script = NOTICE + vl_convert.javascript_bundle(vl_version="6.1")
+        Path(self.root, SCRIPT).write_bytes(script.encode())
+        build_data["artifacts"].append(SCRIPT)
