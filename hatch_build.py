@@ -6,9 +6,10 @@ import vl_convert
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 SCRIPT = "src/foldwise/report/templates/vega.js"
-NOTICE = """/*! Vega, Vega-Lite and Vega-Embed. Copyright University of Washington Interactive Data Lab.
- * D3. Copyright Mike Bostock. They are under the BSD 3-Clause and ISC licences. */
-"""
+NOTICE = (
+    "/*! Vega, Vega-Lite and Vega-Embed: copyright University of Washington Interactive Data Lab,\n"
+    " * under the BSD 3-Clause licence. D3: copyright Mike Bostock, under the ISC licence. */\n"
+)
 
 
 class BundleCharts(BuildHookInterface):

@@ -13,9 +13,9 @@ from benchmarks.harness import Row, duration, footprint
 COLUMNS = 20
 
 
-def write_table(path, rows):
+def write_table(path, rows, seed=0):
     """Standard normal columns, and a label from a noisy linear score with one interaction."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     x = {f"x{number}": random.standard_normal(rows) for number in range(COLUMNS)}
     score = sum(x[f"x{number}"] / (1 + number) for number in range(10)) + x["x10"] * x["x11"] / 2
     pl.DataFrame(x | {"y": (score > random.logistic(size=rows)).astype(np.int8)}).write_parquet(

@@ -178,11 +178,13 @@ class Model:
         With `out`, a page is written too.
         """
         from foldwise.report.checks import check_page_name, write_page
+        from foldwise.study.memory import check_reading
         from foldwise.study.validate.evaluation import evaluate
 
         if out is not None:
             check_page_name(out, [table])
         table, options = _labelled(table, self._features, self.target), _read_options(reading)
+        check_reading(table)
         evaluation = evaluate(self._in(lang), table, options, force, _names(by), against)
         if out is not None:
             write_page(evaluation, out)
@@ -285,9 +287,22 @@ class Study:
         """The contents of `scores.csv`."""
         return self._outcome.scores
 
-    def predict(self, table: Any, *, reasons: int = 0, force: bool = False, **options: Any) -> Any:
+    def predict(
+        self,
+        table: Any,
+        *,
+        reasons: int = 0,
+        force: bool = False,
+        id: _Names = (),
+        top: float | None = None,
+        set: Mapping[str, Any] | None = None,
+        lang: Language | None = None,
+        **reading: Unpack[_Reading],
+    ) -> Any:
         """Short for `model.predict`."""
-        return self.model.predict(table, reasons=reasons, force=force, **options)
+        return self.model.predict(
+            table, reasons=reasons, force=force, id=id, top=top, set=set, lang=lang, **reading
+        )
 
     def save(self, folder: _Place) -> None:
         """Write `model.json`, `summary.json`, `report.html` and `scores.csv`: all, or none.

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 import foldwise
 from foldwise import InputError
 from foldwise.export.formats import FORMATS
-from foldwise.export.sql.dialects import DIALECTS
+from foldwise.export.sql.writer import DIALECTS
 from foldwise.families.registry import FAMILIES
 from foldwise.model.deployed import FORMAT_VERSION
 from foldwise.model.file import decode_model

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from foldwise.core.findings import finding
 from foldwise.report.answer import direction
 from foldwise.report.page import render_page
+from foldwise.report.templating import environment
 from foldwise.report.words import Words
 from foldwise.study.assess.importance import Importance
 from foldwise.study.describe.effects import EffectsView, EffectView
 from foldwise.study.describe.leaderboard import Standing
 from foldwise.study.describe.tree_view import NodeView
 from foldwise.study.summary import ColumnUse
-from foldwise.report.templating import environment
 from tests.report import studies
 from tests.report.studies import STUDIES, Parsed, customers, run, study, summary
 

@@ -78,15 +78,24 @@ def inspect(
     lang: Language | None,
 ) -> None:
     """Show how a table is read, before anything is fitted."""
+    import msgspec
+
     from foldwise.cli.inspect_screen import show_table
     from foldwise.cli.screen import show_json
+    from foldwise.core.findings import finding
     from foldwise.table.options import ReadOptions, Roles
     from foldwise.table.read.reading import read_table
+    from foldwise.table.read.sampling import large_folder, sample
     from foldwise.table.typing.inspection import describe_table
 
     options = ReadOptions(**reading)
     given = {"ids" if name == "id" else name: value for name, value in columns.items() if value}
-    description = describe_table(read_table(table, options), Roles(target, **given), options)
+    raw = sample(folder) if (folder := large_folder(table)) else read_table(table, options)
+    description = describe_table(raw, Roles(target, **given), options)
+    if folder is not None:
+        note = finding("table.sampled", "info", sample=raw.frame.height, rows=folder.rows)
+        description["findings"].insert(0, msgspec.to_builtins(note))
+        description["rows"] = folder.rows
     (show_json if json else show_table)(description)
 
 
@@ -96,7 +105,6 @@ def inspect(
     validation=validation_flags,
     columns=column_flags,
     reading=reading_flags,
-    lang=language_flag,
 )
 def fit(
     *,
@@ -109,7 +117,7 @@ def fit(
     validation: dict[str, Any],
     columns: dict[str, Any],
     reading: dict[str, Any],
-    lang: Language | None,
+    lang: Annotated[Language, flag(None, "en|zh", "The language to show and write.")] = "en",
 ) -> None:
     """Tune and compare models, measure the best on unseen rows, and save it with a report."""
     from foldwise.report.results import check_results_folder
@@ -123,7 +131,7 @@ def fit(
         if not json:  # The screen shows the findings.
             warnings.simplefilter("ignore", FoldwiseWarning)
         result = api.fit(
-            table, target, lang=lang or "en", **study, **validation, **columns, **reading
+            table, target, lang=known.flag or lang, **study, **validation, **columns, **reading
         )
     result.save(out)
     if json:
@@ -186,12 +194,14 @@ def evaluate(
     from foldwise.cli.evaluation_screen import show_evaluation
     from foldwise.cli.screen import report_findings, report_line, show_json
     from foldwise.report.checks import check_page_name, write_page
+    from foldwise.study.memory import check_reading
     from foldwise.study.validate import evaluation
     from foldwise.table.options import ReadOptions
 
     deployed = _open(model, lang)
     if out is not None:
         check_page_name(out, [table])
+    check_reading(table)
     result = evaluation.evaluate(deployed, table, ReadOptions(**reading), force, **validation)
     report_findings(result.findings)
     if out is not None:
@@ -233,7 +243,6 @@ def monitor(
 @with_flags(lang=language_flag)
 def export(
     *,
-    lang: Language | None,
     model: _Model,
     to: Annotated[str, flag(None, "FORMAT", "sql, python, onnx, pmml, excel, rules or dot.")],
     dialect: Annotated[
@@ -244,6 +253,7 @@ def export(
     reasons: Annotated[int, flag(None, "N", "Add each row's N strongest factors to SQL.")] = 0,
     json: Annotated[bool, flag(None, None, "Print the rules as JSON.", "--json")] = False,
     out: Annotated[Path | None, flag(None, "FILE", "Standard output by default.")] = None,
+    lang: Language | None,
 ) -> None:
     """Write a model for a database, a service, a decision engine or Excel, or as rules to read."""
     from foldwise.cli.screen import report_line, show_file

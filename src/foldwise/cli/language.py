@@ -34,7 +34,8 @@ def language(stream: TextIO | None = None) -> Language:
     """For standard output, or for this stream."""
     if known.flag is not None:
         return known.flag
-    return (known.model or system_language()) if (stream or sys.stdout).isatty() else "en"
+    stream = stream or sys.stdout  # Without a console, there is none.
+    return (known.model or system_language()) if stream and stream.isatty() else "en"
 
 
 def say(entry: str, /, **values: Any) -> str:

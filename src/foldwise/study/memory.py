@@ -41,7 +41,7 @@ def check_reading(table: Any) -> None:
             needed = _reading_bytes(source)
     else:
         return
-    _require(needed, Path(table).name, "Fit on a sample of its rows, or on fewer columns")
+    require_memory(needed, Path(table).name, "Fit on a sample of its rows, or on fewer columns")
 
 
 def _reading_bytes(source: Source) -> int:
@@ -76,7 +76,7 @@ def check_fitting(name: str, schema: Schema, plan: Plan) -> None:
         widest = max(features, key=lambda feature: len(feature.levels or ())).column
         remedy = f'Pass --drop "{widest}", whose levels each take a column, or --model tree'
     per_row = 8 * (len(features) + width) + _BYTES_PER_ROW + _BYTES_PER_OUTPUT * outputs
-    _require(schema.rows * per_row, name, remedy)
+    require_memory(schema.rows * per_row, name, remedy)
 
 
 def available_bytes() -> int:
@@ -107,7 +107,7 @@ def _room_in_groups() -> Iterator[int]:
                 yield int((group / limit).read_text()) - used
 
 
-def _require(needed: int, name: str, remedy: str) -> None:
+def require_memory(needed: int, name: str, remedy: str) -> None:
     if needed > (free := available_bytes()):
         raise InputError(
             f"{name} needs about {needed / 2**30:,.1f} GiB of memory, and {free / 2**30:,.1f} GiB "

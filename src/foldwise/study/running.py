@@ -4,7 +4,7 @@ import platform
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -40,6 +40,10 @@ from foldwise.study.tables import Tables, read_tables
 from foldwise.study.validate.pack import Pack, validate
 from foldwise.study.validate.rates import Tested
 from foldwise.table.options import ReadOptions, Roles
+from foldwise.table.read.sampling import large_folder
+
+if TYPE_CHECKING:
+    from foldwise.study.large.large_table import LargeTable
 
 _LIBRARIES = ("foldwise", "numpy", "scipy", "numba", "scikit-learn", "polars")
 _SEVERITIES = ("serious", "warning", "info")
@@ -56,18 +60,26 @@ class Outcome:
 def run_study(
     table: Any, test_table: Any, options: ReadOptions, roles: Roles, settings: Settings
 ) -> Outcome:
-    check_reading(table)
+    if (folder := large_folder(table)) is None:
+        check_reading(table)
     start_numba()  # Before reading, which gives a worker the time to get ready for its part.
-    tables = read_tables(table, test_table, options, roles, settings)
+    large = None
+    if folder is not None:
+        from foldwise.study.large.large_table import LargeTable
+
+        large = LargeTable.read(folder, test_table, options, roles, settings)
+    tables = large.tables if large else read_tables(table, test_table, options, roles, settings)
     with serial_blas(), collect_unconverged():
-        return _study(tables, settings)
+        return _study(tables, settings, large)
 
 
-def _study(tables: Tables, settings: Settings) -> Outcome:
+def _study(tables: Tables, settings: Settings, large: "LargeTable | None") -> Outcome:
     problem, splitter, schema = tables.problem, tables.splitter, tables.schema
     plan, skipped = make_plan(settings, problem)
     check_fitting(tables.source.name, schema, plan)
     assessment, second = assess(problem, splitter, plan, tables.test)
+    if large is not None:
+        assessment, second = large.refitted(assessment), second and large.refitted(second)
     selection, target = assessment.selection, schema.target
     about_data, importance, (model, test), (readable, readable_test) = together(
         lambda: offload(problem.X.size, data_findings, problem, splitter, schema),
@@ -83,6 +95,7 @@ def _study(tables: Tables, settings: Settings) -> Outcome:
         lambda: profiled(tables, [(model, assessment), (readable, second)]),
     )
     findings = [
+        *(large.findings() if large else ()),
         *about_data,
         *model_findings(problem, assessment, test, target),
         *_fitting_findings(assessment.shipped.trained, model, standings),
@@ -133,7 +146,7 @@ def _study(tables: Tables, settings: Settings) -> Outcome:
     )
     swaps = (None, None) if tables.test else (pack.swapped_in, pack.swapped_out)
     scores = training_scores(tables.dataset, model, assessment, *swaps)
-    return Outcome(model, summary, scores, readable)
+    return Outcome(model, large.described(summary) if large else summary, scores, readable)
 
 
 def _validated(tables: Tables, assessment: Assessment, model: DeployedModel, seed: int) -> Pack:

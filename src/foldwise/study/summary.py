@@ -55,6 +55,7 @@ class Protocol(msgspec.Struct, frozen=True):
     weight: str | None
     table: Source | None  # For "test-table".
     within_folds: bool = False  # The ranking metrics and R² compare rows of one fold only.
+    sample: int | None = None  # Of a folder too large for memory: the rows that chose the model.
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):

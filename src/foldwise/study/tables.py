@@ -45,8 +45,14 @@ class Tables:
 
 
 def read_tables(
-    table: Any, test_table: Any, options: ReadOptions, roles: Roles, settings: Settings
+    table: Any,
+    test_table: Any,
+    options: ReadOptions,
+    roles: Roles,
+    settings: Settings,
+    is_held_out: bool = False,
 ) -> Tables:
+    """With `is_held_out`, the test table is rows of the same source, and needs no guards."""
     raw = read_table(table, options)
     source = _source(raw)
     schema, dataset = learn_table(raw, _without_rival(roles, settings.against, raw), options)
@@ -77,9 +83,12 @@ def read_tables(
     test = test_source = None
     if test_table is not None:
         raw = read_table(test_table, options, schema)
-        test_source, rows = _source(raw), match_table(raw, schema, options, target=True)
+        test_source, rows = (
+            _source(raw),
+            match_table(raw, schema, options, target=True, force=is_held_out),
+        )
         test = pose(rows, schema, problem.goal, settings.seed)
-        findings += rows.findings
+        findings += () if is_held_out else rows.findings
         side = read_side_columns(raw, rows.rows, schema, options, settings.by, settings.against)
         if shared := copied_rows(test.X, problem.X, settings.seed):
             findings.append(

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from foldwise.errors import InputError
-from foldwise.export.sql.dialects import DIALECTS
+from foldwise.export.sql.writer import DIALECTS
 from foldwise.families.base.encoding import Encoding, Scaled
 from foldwise.families.base.scores import Affine
 from foldwise.families.linear.form import LinearForm

@@ -159,7 +159,7 @@ def test_probabilities_allow_a_class_of_one_row():
     [
         {"C": 0},
         {"kernel": "gaussian"},
-        {"kernel": np.dot},
+        {"kernel": 3},
         {"gamma": "wide"},
         {"gamma": np.inf},
         {"degree": 1.5},

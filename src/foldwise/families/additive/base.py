@@ -12,7 +12,7 @@ from foldwise.core.columns import Column, encode_columns
 from foldwise.core.validation import check_fitted, check_number
 from foldwise.errors import InputError, listing, suggestion
 from foldwise.families.additive.curves import AdditiveModel
-from foldwise.families.additive.engine.fitting import Fit, Settings
+from foldwise.families.additive.engine.fitting import Fit, Posterior, Settings
 from foldwise.families.additive.engine.losses import Outcome
 from foldwise.families.additive.engine.wide import fit_screened
 from foldwise.families.base.constraints import column_position, is_collection, read_directions
@@ -62,6 +62,7 @@ class AdditiveLearner:
     monotonic_cst: Any = None
 
     _has_bands = True
+    _posteriors: list[Posterior] | None = None
     _columns: tuple[Column, ...]
     _model: AdditiveModel
 
@@ -177,6 +178,7 @@ class AdditiveLearner:
             self.tol,
             MOST_STEPS if self.max_iter is None else self.max_iter,
             self._has_bands,
+            posteriors=self._posteriors,
         )
         if not (kept := outcome.counts > 0).all():
             rows = (each[kept] for each in (outcome.y, outcome.counts, outcome.weights))

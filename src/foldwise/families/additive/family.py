@@ -8,6 +8,7 @@ import numpy as np
 
 from foldwise.families.additive.form import AdditiveForm
 from foldwise.families.base.family import ANY_TASK, SMALL_TABLE, Family, Grid, TrainingData
+from foldwise.families.base.passes import Passes
 from foldwise.families.base.scores import score_count
 
 _KNOTS, _MANUAL_KNOTS = 32, 20
@@ -69,6 +70,12 @@ def _manual_grid(data: TrainingData, given: Grid) -> Grid | None:
     return {"smoothing": smoothings, "alpha": ALPHAS[: 3 if knots > 2 else 2], "n_knots": [knots]}
 
 
+def _refit(fitted: Any, passes: Passes) -> Any:
+    from foldwise.families.additive.refitting import refit
+
+    return refit(fitted, passes)
+
+
 ADDITIVE = Family(
     name="additive",
     titles={"en": "additive model", "zh": "可加模型"},
@@ -86,6 +93,7 @@ ADDITIVE = Family(
     monotone=True,
     intervals=True,
     tuning_rows=50_000,
+    refit=_refit,
 )
 PAIRS = replace(
     ADDITIVE,

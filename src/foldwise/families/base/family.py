@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 from foldwise.arrays import Array, Floats
 from foldwise.families.base.card import CardRequest
 from foldwise.families.base.form import Form
+from foldwise.families.base.passes import Passes
 from foldwise.messages import Language
 
 # Each parameter's values, simplest first. The first parameter is the validation curve's axis.
@@ -100,6 +101,8 @@ class Family:
     monotone: bool = False  # Its estimator obeys the `directions`.
     rotates: bool = True  # It can take the components of --pca.
     intervals: bool = False  # Its predictions of a quantity come with an interval.
+    # Given its estimator as fitted on a sample, one that is fitted on all the rows, or else None.
+    refit: Callable[[Any, Passes], Any] | None = None
     size_limit: SizeLimit | None = None
     tuning_rows: int = TUNING_ROWS  # It is tuned on a sample of this size.
     most_rows: float = math.inf  # Past this size it is skipped, unless it is named.

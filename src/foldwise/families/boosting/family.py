@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from foldwise.families.base.family import ANY_TASK, Family, Grid, TrainingData
+from foldwise.families.base.passes import Passes
 from foldwise.families.base.scores import score_count
 from foldwise.families.boosting.form import BoostingForm
 
@@ -59,6 +60,12 @@ def _grid(data: TrainingData, rows: int) -> Grid:
     return {"max_iter": [rounds for rounds in _ROUNDS if rounds <= max(most, _ROUNDS[0])]}
 
 
+def _refit(fitted: Any, passes: Passes) -> Any:
+    from foldwise.families.boosting.refitting import refit
+
+    return refit(fitted, passes)
+
+
 BOOSTING = Family(
     name="boosting",
     titles={"en": "gradient boosting", "zh": "梯度提升"},
@@ -72,4 +79,5 @@ BOOSTING = Family(
     on_ladder=True,
     in_rounds=True,
     monotone=True,
+    refit=_refit,
 )

@@ -3,6 +3,7 @@
 from typing import Any
 
 from foldwise.families.base.family import Family, FirstLook, TrainingData, fixed_grid
+from foldwise.families.base.passes import Passes
 from foldwise.families.linear.form import LinearForm
 
 _PENALTIES = (3000, 1000, 300, 100, 30, 10, 3, 1, 0.3, 0.1)
@@ -39,6 +40,12 @@ def _manual_perceptron(data: TrainingData) -> Any:
     return SGDClassifier(**steps, max_iter=30, random_state=data.seed)
 
 
+def _refit(fitted: Any, passes: Passes) -> Any:
+    from foldwise.families.linear.refitting import refit
+
+    return refit(fitted, passes)
+
+
 LINEAR = Family(
     name="linear",
     titles={"en": "linear regression", "zh": "线性回归"},
@@ -51,6 +58,7 @@ LINEAR = Family(
     tasks=("regression",),
     on_ladder=True,
     explains=True,
+    refit=_refit,
 )
 LOGISTIC = Family(
     name="logistic",
@@ -63,6 +71,7 @@ LOGISTIC = Family(
     readable=True,
     on_ladder=True,
     explains=True,
+    refit=_refit,
 )
 LINEAR_SVM = Family(
     name="linear-svm",

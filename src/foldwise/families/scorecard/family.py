@@ -3,6 +3,7 @@
 from typing import Any
 
 from foldwise.families.base.family import Family, TrainingData, fixed_grid
+from foldwise.families.base.passes import Passes
 from foldwise.families.scorecard.form import ScorecardForm
 
 
@@ -22,6 +23,12 @@ def _estimator(data: TrainingData) -> Any:
     return learner
 
 
+def _refit(fitted: Any, passes: Passes) -> Any:
+    from foldwise.families.scorecard.refitting import refit
+
+    return refit(fitted, passes)
+
+
 SCORECARD = Family(
     name="scorecard",
     titles={"en": "scorecard", "zh": "评分卡"},
@@ -35,4 +42,5 @@ SCORECARD = Family(
     readable=True,
     monotone=True,
     rotates=False,
+    refit=_refit,
 )

@@ -65,6 +65,8 @@ class Assessment:
 
     @cached_property
     def fold_models(self) -> list[FoldModel]:
+        if self.kind == "test-table":
+            return [FoldModel(self.shipped.trained, self.folds[0])]
         train = self.selection.chosen.train
         return map_threads(lambda fold: FoldModel(train(fold.train), fold), self.folds)
 

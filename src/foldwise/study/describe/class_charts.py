@@ -34,8 +34,9 @@ class Gain(msgspec.Struct, frozen=True):
 
     rows: int
     caught: float
-    share: float  # The round share of all rows that `rows` is nearest to.
-    threshold: float  # The lowest score among them.
+    # A study that was pickled by version 0.1 has neither of these.
+    share: float | None = None  # The round share of all rows that `rows` is nearest to.
+    threshold: float | None = None  # The lowest score among them.
 
 
 class CalibrationBin(msgspec.Struct, frozen=True):

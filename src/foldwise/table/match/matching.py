@@ -27,17 +27,25 @@ from foldwise.table.typing.target import labelled_rows, match_target
 class Matcher:
     """Turns one table's batches into arrays, and keeps count of how they differ from training.
 
-    With `target`, give one batch. Rows without a target are dropped; weights and groups are read.
+    With `target`, rows without one are dropped, and weights and each batch's own groups are read.
+    Without `guards`, which take half the time, there is no `verdict`.
     """
 
-    def __init__(self, schema: Schema, options: ReadOptions | None = None, target: bool = False):
+    def __init__(
+        self,
+        schema: Schema,
+        options: ReadOptions | None = None,
+        target: bool = False,
+        guards: bool = True,
+    ):
+        self._guards = guards
         self._schema, self._options, self._target = schema, options or ReadOptions(), target
         self._missing = (*schema.missing, *self._options.missing)
         self._stats = [ColumnStats(column) for column in schema.columns]
         # Each column's latest format. A decimal mark that one batch shows applies to the next.
         self._formats = {column.name: column for column in schema.columns}
         self._findings: dict[tuple[str, str | None], Finding] = {}
-        self._table, self._rows_read = "", 0
+        self._table, self.rows_read = "", 0
 
     def read(self, raw: RawTable) -> Dataset:
         """The batch as arrays. Its findings are kept for `verdict`."""
@@ -45,7 +53,7 @@ class Matcher:
         names = self._find_columns(raw)
         self._keep([*raw.findings, *inner_totals(raw)])
         rows, y = np.arange(raw.frame.height), None
-        first_row, self._rows_read = self._rows_read, self._rows_read + len(rows)
+        first_row, self.rows_read = self.rows_read, self.rows_read + len(rows)
         cells, parser = self._open(raw, names)
         if self._target:
             outcome, notes = match_target(cells[schema.target.name], raw, schema.target, parser)
@@ -58,7 +66,8 @@ class Matcher:
         for stats in self._stats:
             column, own = stats.column, cells[stats.column.name]
             parsed = self._parse(self._formats[column.name], cells, parser)
-            stats.add(own, parsed)
+            if self._guards:
+                stats.add(own, parsed)
             pool = len(column.levels)
             values.append(with_new_pooled(own, parsed, pool) if column.pools_new else parsed.values)
         ids = [name for name in schema.ids if name in names]

@@ -2,8 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote
@@ -12,6 +13,7 @@ import polars as pl
 
 from foldwise.core.findings import finding
 from foldwise.errors import InputError, listing
+from foldwise.runtime.cluster import map_shared
 from foldwise.runtime.files import expand_home
 from foldwise.table.raw import RawTable
 from foldwise.table.read.input_file import Source, open_source
@@ -28,6 +30,7 @@ class Part:
 
     folder: Path
     name: str  # Its path from there.
+    start: int = 0  # The rows of the files before it.
 
     @property
     def path(self) -> Path:
@@ -58,50 +61,56 @@ class Folder:
 
     name: str
     parts: list[Part]
+    rows: int
     cells: int
     others: list[str]  # Files that are not Parquet.
 
     @classmethod
     def open(cls, path: Path) -> Self:
         names, others = parquet_files(path)
-        parts, cells = [Part(path, name) for name in names], 0
+        parts, rows = [], 0
         first: dict[str, tuple[str | None, str]] = {}  # Each column's kind, and a file that has it.
-        for part in parts:
+        for name in names:
+            parts.append(part := Part(path.absolute(), name, rows))
             with open_source(part.path) as source, arrow_file(part.checked(source)) as file:
                 kinds = {each.name: _kind(each.type) for each in file.schema_arrow}
                 kinds = dict.fromkeys(part.keys) | kinds
-                cells += file.metadata.num_rows * len(kinds)
+                rows += file.metadata.num_rows
             _compare(part.name, kinds, parts[0].name, first)
-        return cls(path.absolute().name, parts, cells, others)
+        return cls(path.absolute().name, parts, rows, rows * len(first), others)
 
     def read(self, schema: Schema | None, in_batches: bool) -> Iterator[RawTable]:
-        """At least one batch for each file. Rows are numbered through the whole folder."""
-        notes = [finding("table.other-files", "warning", files=listing(self.others))]
-        notes, before = notes * bool(self.others), 0
-        names: list[str] = []
-        for part in self.parts:
-            start = before
-            for table in part.read(schema, in_batches):
-                notes += [] if names else table.findings
-                names = names or table.frame.columns
-                yield replace(
-                    table,
-                    frame=table.frame[names],
-                    name=self.name,
-                    lines=table.lines + start,
-                    findings=tuple(notes),
-                    digest=self._digest,
-                    files=((start, part.name),),
-                )
-                notes, before = [], before + table.frame.height
+        """At least one batch for each file."""
+        return self.joined((p, table) for p in self.parts for table in p.read(schema, in_batches))
 
+    def joined(self, batches: Iterable[tuple[Part, RawTable]]) -> Iterator[RawTable]:
+        """With the same columns, and their rows numbered through the whole folder."""
+        names: list[str] = []
+        for part, table in batches:
+            notes = [] if names else list(table.findings)
+            if self.others and not names:
+                notes.append(finding("table.other-files", "warning", files=listing(self.others)))
+            names = names or table.frame.columns
+            yield replace(
+                table,
+                frame=table.frame[names],
+                name=self.name,
+                lines=table.lines + part.start,
+                findings=tuple(notes),
+                digest=lambda: self._digest,
+                files=((part.start, part.name),),
+            )
+
+    @cached_property
     def _digest(self) -> str:
         """That of what `sha256sum` prints for the files, in order."""
-        lines = []
-        for part in self.parts:
-            with open_source(part.path) as source:
-                lines.append(f"{source.digest()}  {part.name}\n")
-        return hashlib.sha256("".join(lines).encode(errors="replace")).hexdigest()
+        lines = "".join(map_shared(_digest_line, self.parts))
+        return hashlib.sha256(lines.encode(errors="replace")).hexdigest()
+
+
+def _digest_line(part: Part) -> str:
+    with open_source(part.path) as source:
+        return f"{source.digest()}  {part.name}\n"
 
 
 def is_folder(source: Any) -> bool:

@@ -56,7 +56,9 @@ def _read(
 def _tables(
     source: Any, options: ReadOptions, schema: Schema | None, in_batches: bool
 ) -> Iterator[RawTable]:
-    if isinstance(source, Part):
+    if isinstance(source, RawTable):
+        yield source
+    elif isinstance(source, Part):
         yield from source.read(schema, in_batches)
     elif not isinstance(source, str | os.PathLike):
         yield read_frame(source, schema)

@@ -3,7 +3,6 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn import tree as reference
 
 from foldwise import (
     DecisionTreeClassifier,
@@ -92,7 +91,7 @@ def test_names_stay_text_in_rules_and_graphs(tmp_path):
 
 def test_wrong_arguments_are_named():
     with pytest.raises(InputError, match="one of foldwise's trees"):
-        export_text(reference.DecisionTreeClassifier())
+        export_text(object())
     with pytest.raises(InputError, match="class_names has 1 names"):
         export_text(DecisionTreeClassifier().fit([[0], [1]], [0, 1]), class_names=["a"])
 

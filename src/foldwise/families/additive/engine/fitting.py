@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -39,6 +39,14 @@ _LEAST_EVIDENCE = 1.5
 _CROWDED_ROWS = 100
 
 
+class Posterior(NamedTuple):
+    """What a fit on more rows goes on from. The slots' values are `root @ position.T`."""
+
+    basis: Basis
+    root: Any  # Sparse (slots, directions). Each direction's prior has a variance of 1.
+    position: Floats  # (scores, directions)
+
+
 @dataclass(frozen=True)
 class Settings:
     smoothing: float | None  # None estimates each column's own.
@@ -50,6 +58,7 @@ class Settings:
     most_steps: int
     has_bands: bool = True
     screened_out: int = 0  # Further columns that were looked at, which raise the bar for these.
+    posteriors: list[Posterior] | None = None  # Given a list, the fit adds its own.
 
 
 @dataclass(frozen=True)
@@ -93,6 +102,8 @@ def fit_additive(
         fit.drop_weak()
     converged = fit.converge()
     model = fit.finished()
+    if settings.posteriors is not None:
+        settings.posteriors.append(fit.posterior())
     choices = sum(not effect.is_zero for effect in model.effects) * is_automatic
     choices += sum(side.size - 2 for pair in model.pairs for side in pair.sides)
     return Fit(model, float(fit.solver.freedom.sum()) + 1 + choices, fit.steps, converged)
@@ -225,6 +236,21 @@ class _Fitting:
             for pair, slots in zip(self._pairs, tables, strict=True)
         ]
         return AdditiveModel(model.intercept, tuple(effects), tuple(pairs))
+
+    def posterior(self) -> Posterior:
+        solver, roots, positions = self.solver, [], []
+        unused = solver.values.shape[1] - 1
+        for batch in solver.batches:
+            for slots, covariance in zip(batch.slots, batch.tied_covariance(), strict=True):
+                own = slots < unused
+                variances, axes = np.linalg.eigh(covariance[np.ix_(own, own)])
+                kept = variances > 1e-10 * max(variances[-1], 1e-6)
+                axes, sizes = axes[:, kept], np.sqrt(variances[kept])
+                roots.append((slots[own], axes * sizes))
+                positions.append(solver.values[:, slots[own]] @ axes / sizes)
+        order = np.concatenate([slots for slots, _ in roots]).argsort()
+        root = sparse.csr_array(sparse.block_diag([block for _, block in roots]))[order]
+        return Posterior(self._basis, root, np.hstack(positions))
 
     def _step(self, precision: float, learns: bool = True) -> float:
         self.steps += 1
