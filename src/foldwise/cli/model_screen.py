@@ -8,6 +8,7 @@ import numpy as np
 from foldwise.arrays import Floats
 from foldwise.cli.language import say
 from foldwise.cli.screen import show, show_heading, show_rows
+from foldwise.core.terminal import amount_text
 from foldwise.families.base.form import Scale
 from foldwise.families.base.outline import level_label, outline
 from foldwise.study.describe.effects import EffectsView, EffectView, Interaction
@@ -36,7 +37,7 @@ def show_rules(summary: Summary, tree: TreeView, most: int) -> None:
 def _conclusion(summary: Summary, rule: RuleView) -> str:
     rows = say("report.row-count", count=rule.rows)
     if rule.decision is None:
-        return f"{summary.target} = {rule.estimate[0]:.6g}  ({rows})"
+        return f"{summary.target} = {amount_text(rule.estimate[0])}  ({rows})"
     positive, names = summary.positive_position, summary.class_names
     about = rule.decision if positive is None else positive
     rate = f'{rule.rates[about]:.0%} "{names[about]}"'

@@ -17,3 +17,8 @@ def terminal_text(text: str, keep_lines: bool = False) -> str:
         return match[0] if is_kept else match[0].encode("unicode_escape").decode()
 
     return _CONTROLS.sub(visible, text)
+
+
+def amount_text(value: float) -> str:
+    """Six significant digits, but a price of a million or more in full, and not as 1.68426e+06."""
+    return f"{value:.0f}" if 999_999 < abs(value) < 1e15 else f"{value:.6g}"

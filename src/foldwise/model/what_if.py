@@ -10,6 +10,7 @@ import polars as pl
 
 from foldwise.arrays import Floats
 from foldwise.core.findings import Finding, finding
+from foldwise.core.terminal import amount_text
 from foldwise.errors import InputError, suggestion
 from foldwise.model.deployed import DeployedModel
 from foldwise.table.match.matching import Matcher
@@ -87,7 +88,7 @@ def movement(model: DeployedModel, rows: int, before: Tally, after: Tally) -> li
     means = np.array([before.outputs, after.outputs]).T / max(rows, 1)
     if model.rule is None:
         shown = {
-            name: f"{mean:,.6g}" for name, mean in zip(("before", "now"), means[0], strict=True)
+            name: amount_text(mean) for name, mean in zip(("before", "now"), means[0], strict=True)
         }
         found = [finding("monitor.set-mean", "info", model.schema.target.name, **shown)]
     else:

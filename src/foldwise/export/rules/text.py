@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from foldwise.core.terminal import terminal_text
+from foldwise.core.terminal import amount_text, terminal_text
 from foldwise.errors import InputError
 from foldwise.export.rules.document import Component, LeafRule, rules_document
 from foldwise.export.rules.scorecard import scorecard_lines, whole_points_lines
@@ -56,7 +56,7 @@ def model_dot(model: DeployedModel) -> str:
     labels = []
     for node, estimate in enumerate(tree.estimate.tolist()):
         if decided is None:
-            lines = [f"{estimate[0]:.6g}"]
+            lines = [amount_text(estimate[0])]
         else:
             lines = [levels[decided[node]].name, *_probabilities(model, estimate)]
         labels.append("\n".join([*lines, text("export.rows", model.lang, count=tree.rows[node])]))
@@ -92,7 +92,7 @@ def _rule_lines(
     yield from (f"  {further} {condition}" for condition in conditions[1:])
     target = model.schema.target
     if rule.probabilities is None:
-        yield f"  {then} {target.name} = {rule.prediction:.6g}"
+        yield f"  {then} {target.name} = {amount_text(float(rule.prediction))}"
     else:
         label = target.levels[target.labels.index(rule.prediction)].name
         shares = ", ".join(_probabilities(model, rule.probabilities))
