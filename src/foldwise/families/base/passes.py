@@ -1,6 +1,6 @@
 """What a family needs to fit on more rows than memory holds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 from foldwise.arrays import Array, Floats
@@ -27,5 +27,5 @@ class Passes(Protocol):
     def total(self, function: Callable[[Batch], Floats]) -> Floats:
         """The sum of its results, always added in the same order."""
 
-    def each(self, function: Callable[[Batch], Any], bytes_per_row: int) -> list[Any]:
-        """Its results in order. InputError if this machine lacks that much memory."""
+    def each(self, function: Callable[[Batch], Any], bytes_per_row: int) -> Iterator[Any]:
+        """Its results in order, a few at a time. InputError if memory lacks that much a row."""

@@ -46,16 +46,21 @@ class Growth:
 
 
 class Booster:
-    """Each call of `grow` goes on from the last. So does the first from `scores`, if given."""
+    """Each call of `grow` goes on from the last. So does the first from `scores`, if given.
+
+    With `low_memory` it keeps the bins in one layout and not two, and is slower.
+    """
 
     def __init__(
         self, table: BinnedTable, loss: Loss, growth: Growth, start: Floats,
-        scores: Floats | None = None, rounds_done: int = 0,
+        scores: Floats | None = None, rounds_done: int = 0, low_memory: bool = False,
     ) -> None:  # fmt: skip
-        self._table, self._loss, self._assembler = table, loss, Assembler(table.bins, start)
+        self._bins, self._weights = table.bins, table.weights
+        self._loss, self._assembler = loss, Assembler(table.bins, start)
         # The engine holds gradients as float32, so it gets the outcome and the weights near 1.
         self._unit = loss.unit(table.y)
-        self._work = work = _workspace(table, growth, len(start), self._unit)
+        work = _workspace(table, growth, len(start), self._unit)
+        self._work = work._replace(columns=np.empty((0, 0), np.uint8)) if low_memory else work
         work.scores.T[:] = (start if scores is None else scores) / self._unit
         work.settings["loss"], work.settings["quantile"] = loss.code, loss.quantile
         work.state["round"], self._gains = rounds_done, np.zeros(len(table.bins))
@@ -77,7 +82,7 @@ class Booster:
             map_threads(partial(take_part, work, new_board(n_tasks)), range(n_tasks))
         nodes, splits = work.nodes[: state["n_nodes"]], work.splits[: state["n_nodes"]]
         if before is not None and rounds:
-            refit_leaves(work, nodes, before, self._table.weights)
+            refit_leaves(work, nodes, before, self._weights)
         if not (np.isfinite(work.sizes).all() and np.isfinite(nodes["amount"]).all()) and rounds:
             raise InputError(
                 f"Boosting diverged before round {state['round'] + 1:,}, and its scores overflow. "
@@ -89,7 +94,7 @@ class Booster:
 
     def gains(self, n_features: int) -> Floats:
         """What the splits on each feature have gained so far."""
-        return np.bincount([each.feature for each in self._table.bins], self._gains, n_features)
+        return np.bincount([each.feature for each in self._bins], self._gains, n_features)
 
 
 def _workspace(table: BinnedTable, growth: Growth, n_outputs: int, unit: float) -> Workspace:

@@ -21,22 +21,30 @@ def refit(fitted: Any, passes: Passes) -> Any:
     sample = fitted._encoded(*passes.sample)
     bins, n_classes = bin_table(sample, None, fitted.max_bins).bins, sample.n_classes
     del sample
-    # The engine holds the bins in two layouts, and two numbers for each score.
-    size = 2 * len(bins) + 16 * len(fitted._ensemble.start) + 28
-    columns, y, weights = zip(*passes.each(partial(_binned, fitted, bins), size), strict=True)
-    table = BinnedTable(
-        bins,
-        np.hstack(columns),
-        np.concatenate(y, dtype=float),
-        None if weights[0] is None else np.concatenate(weights),
-        n_classes,
-    )
-    del columns, y, weights
+    # The bins twice while they are laid out, two numbers for each score, and the outcome.
+    size = 2 * len(bins) + 16 * len(fitted._ensemble.start) + 16
+    table = _table(fitted, passes, bins, n_classes, size)
     loss, growth = fitted._loss, fitted._growth(fitted._columns, n_classes, fitted._seed)
-    booster = Booster(table, loss, growth, loss.best_constant(table.y, table.weights, n_classes))
+    start = loss.best_constant(table.y, table.weights, n_classes)
+    booster = Booster(table, loss, growth, start, low_memory=True)
+    del table
     fitted = copy(fitted)
     fitted._ensemble = booster.grow(fitted.n_iter_)
     return fitted
+
+
+def _table(fitted: Any, passes: Passes, bins: list[Bins], n_classes: int, size: int) -> BinnedTable:
+    batches, stop = passes.each(partial(_binned, fitted, bins), size), 0
+    columns, y = np.empty((len(bins), passes.rows), np.uint8), np.empty(passes.rows)
+    weights = None if passes.sample.weights is None else np.empty(passes.rows)
+    for own_columns, own_y, own_weights in batches:
+        start, stop = stop, stop + len(own_y)
+        columns[:, start:stop], y[start:stop] = own_columns, own_y
+        if weights is not None:
+            weights[start:stop] = own_weights
+    # Rows of weight 0 were left out.
+    weights = None if weights is None else weights[:stop]
+    return BinnedTable(bins, np.ascontiguousarray(columns[:, :stop]), y[:stop], weights, n_classes)
 
 
 def _binned(fitted: Any, bins: list[Bins], batch: Batch) -> tuple[Array, Array, Floats | None]:

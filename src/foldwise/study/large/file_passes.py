@@ -15,7 +15,7 @@ from foldwise.model.prediction import UNKNOWN_CELLS
 from foldwise.runtime.blas import serial_blas
 from foldwise.runtime.cluster import map_shared
 from foldwise.runtime.progress import progress
-from foldwise.runtime.threads import raise_if_cancelled
+from foldwise.runtime.threads import raise_if_cancelled, resolve_jobs
 from foldwise.study.large.holding_out import HoldOut
 from foldwise.study.memory import require_memory
 from foldwise.table.match.matching import Matcher
@@ -89,11 +89,18 @@ class FilePasses:
         job = _Job(self.encoding, function, is_summed=True)
         return reduce(np.add, chain(*_over_files(job, self.folder, self.training)))
 
-    def each(self, function: Callable[[Batch], Any], bytes_per_row: int) -> list[Any]:
+    def each(self, function: Callable[[Batch], Any], bytes_per_row: int) -> Iterator[Any]:
         remedy = "Name --model additive, which needs only sums, or give fewer files"
         require_memory(self.rows * bytes_per_row, self.folder.name, remedy)
-        job = _Job(self.encoding, function, is_summed=False)
-        return [each for own in _over_files(job, self.folder, self.training) for each in own]
+        return self._in_turns(_Job(self.encoding, function, is_summed=False))
+
+    def _in_turns(self, job: "_Job") -> Iterator[Any]:
+        # Many small arrays, once freed, are not given back to the system. So few are held at once.
+        parts, step = self.folder.parts, 2 * resolve_jobs(None)
+        with progress("Reading the files", len(parts)) as bar:
+            for some in (parts[start : start + step] for start in range(0, len(parts), step)):
+                yield from chain(*map_shared(job, some, self.training))
+                bar.advance(len(some))
 
 
 @dataclass(frozen=True)

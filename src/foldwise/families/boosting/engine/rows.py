@@ -34,9 +34,14 @@ def partition(work: Workspace, task: int) -> None:
     """Each row is written to both sides and one side advances, as a branch would mispredict."""
     state, ranges = work.state[0], work.ranges[task]
     split = work.splits[state["parent"]]
-    bins, left_bins = work.columns[split["column"]], split["left_bins"]
+    column, left_bins = split["column"], split["left_bins"]
+    if len(work.columns):
+        bins, stride = work.columns[column], np.uint64(1)
+    else:
+        width = work.blocks.shape[1] // len(work.y)
+        bins, stride = work.blocks[column // width, column % width :], np.uint64(width)
     goes_left, spare = work.levels[task], work.spare[work.shards[task] :]
-    for bin in range(work.offsets[split["column"] + 1] - work.offsets[split["column"]]):
+    for bin in range(work.offsets[column + 1] - work.offsets[column]):
         goes_left[bin] = left_bins[np.uint64(bin >> 6)] >> (bin & 63) & 1
     parent = state["parent"] - state["root"]
     left = work.nodes[state["parent"]]["first_child"] - state["root"]
@@ -46,7 +51,7 @@ def partition(work: Workspace, task: int) -> None:
         for at in range(len(rows)):
             row = rows[at]
             rows[np.uint64(kept)] = spare[np.uint64(at - kept)] = row
-            kept += goes_left[bins[row]]
+            kept += goes_left[bins[row * stride]]
         right = rows[kept:]
         for at in range(len(right)):
             right[at] = spare[at]

@@ -109,7 +109,8 @@ class Workspace(NamedTuple):
     state: Array  # (1,)
     # The table.
     blocks: Array  # (blocks, rows * width) uint8: a row's bins lie together, for histograms.
-    columns: Array  # (columns, rows) uint8: a column's bins lie together, for partitions.
+    # (columns, rows) uint8: a column's bins lie together, which speeds partitions. Or empty.
+    columns: Array
     offsets: Indices  # (columns + 1,): each column's place in a histogram.
     nominal: Mask
     directions: Array  # (columns,) int8: 1, -1 or 0.
