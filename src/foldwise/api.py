@@ -178,13 +178,11 @@ class Model:
         With `out`, a page is written too.
         """
         from foldwise.report.checks import check_page_name, write_page
-        from foldwise.study.memory import check_reading
         from foldwise.study.validate.evaluation import evaluate
 
         if out is not None:
             check_page_name(out, [table])
         table, options = _labelled(table, self._features, self.target), _read_options(reading)
-        check_reading(table)
         evaluation = evaluate(self._in(lang), table, options, force, _names(by), against)
         if out is not None:
             write_page(evaluation, out)

@@ -114,6 +114,7 @@ def test_a_console_that_is_not_utf8_gets_escapes(table, flags):
     assert r"\u5317\u4eac" in ending.out
 
 
+@pytest.mark.slow
 def test_two_first_runs_at_once_agree_and_a_later_one_compiles_nothing(model, table, tmp_path):
     fresh = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     first, second = [
@@ -190,3 +191,24 @@ before = scores(0)
 with multiprocessing.get_context("fork").Pool(1) as pool:
     print(pool.map(scores, [0]) == [before])
 """) == ["True"]
+
+
+_AS_LARGE = "import foldwise.table.read.sampling as sampling; sampling.MOST_CELLS = 1\n"
+_CTRL_C_IN_A_PASS = """import os, signal, foldwise.study.large.file_passes as passes
+signal.signal(signal.SIGINT, signal.default_int_handler)
+job = passes._Job.__call__
+passes._Job.__call__ = lambda *given: os.kill(os.getpid(), signal.SIGINT) or job(*given)"""
+_FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"
+
+
+@posix
+@pytest.mark.parametrize(("fault", "status"), [(_CTRL_C_IN_A_PASS, 130), (_FULL_DISK, 2)])
+def test_a_fit_by_passes_that_fails_leaves_nothing_behind(earlier, model, tmp_path, fault, status):
+    (parts := tmp_path / "parts").mkdir()
+    (scratch := tmp_path / "scratch").mkdir()
+    customers().write_parquet(parts / "0.parquet")
+    ending = finish(refit(parts, earlier, prelude=_AS_LARGE + fault, env={"TMPDIR": str(scratch)}))
+    assert (ending.status, "Traceback" in ending.err) == (status, False)
+    assert contents(earlier) == contents(model)
+    assert len(list(earlier.iterdir())) == len(list(model.iterdir()))
+    assert not list(scratch.iterdir())

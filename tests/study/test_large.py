@@ -108,6 +108,7 @@ def test_a_regression_has_the_coefficients_of_one_in_memory(folder, target, weig
         ("bill", "boosting", {}),
     ],
 )
+@pytest.mark.slow
 def test_passes_recover_most_of_what_the_sample_loses(folder, target, model, options, tmp_path):
     study = fit(folder, target, model, **options)
     sampled = TABLE[study.scores["row"] - 1]
@@ -196,6 +197,7 @@ def test_bins_beyond_memory_are_refused(folder, monkeypatch):
         fit(folder, "left", "boosting")
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_model_though_a_worker_dies(folder, monkeypatch):
     distributed = pytest.importorskip("distributed")
     from foldwise.study.large import file_passes
@@ -223,3 +225,38 @@ def test_a_cluster_gives_the_same_model_though_a_worker_dies(folder, monkeypatch
         shared = fit(folder, "left", "additive", group="person")
     assert len(passes) > 5
     assert encode_model(shared.model._deployed) == encode_model(local.model._deployed)
+
+
+def test_a_class_that_the_sample_lacks_is_refused_by_name(folder, tmp_path):
+    row = int(np.setdiff1d(np.arange(9000, 9100), split(folder)[0].tables.dataset.rows)[0])
+    changed = TABLE.with_columns(TABLE["left"].clone().scatter(row, "maybe"))
+    with pytest.raises(InputError, match=r'from a sample.* 1\.parquet, row .*"maybe"'):
+        fit(write(tmp_path, changed), "left", "logistic")
+
+
+@pytest.mark.parametrize(
+    ("target", "roles", "asked"),
+    [
+        ("left", {}, {}),
+        ("grade", {"weight": "size"}, {"by": ["Shop", "day"]}),
+        ("bill", {"group": "person", "time": "day"}, {"against": "grade"}),
+    ],
+)
+def test_evaluating_in_batches_gives_the_figures_of_one_table(tmp_path, target, roles, asked):
+    drop = set(SIDE) - {target, *roles.values()}
+    model = foldwise.fit(TABLE[:3000], target, model="tree", drop=list(drop), **roles).model
+    is_known = (pl.int_range(ROWS) < 300) | (pl.int_range(ROWS) >= 16_500)
+    table = NEW.with_columns(pl.when(is_known).then(target))
+    streamed, whole = (model.evaluate(each, **asked) for each in (write(tmp_path, table), table))
+    for each in (streamed, whole):
+        del each["table"], each["validation"]["weak_segments"]
+    assert streamed == whole
+    assert "16,200" in str(streamed["findings"])
+
+
+def test_a_weak_segment_is_found_in_the_sample_of_a_large_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 6000)
+    model = fit(TABLE[:3000], "bill", "linear").model
+    table = NEW.with_columns(bill=pl.col("bill") + 900 * (pl.col("shop") == "s3"))
+    weakest = model.evaluate(write(tmp_path, table))["validation"]["weak_segments"][0]
+    assert "s3" in weakest["conditions"][0]

@@ -39,7 +39,7 @@ def test_a_table_needs_about_as_much_in_any_format_under_any_name(tmp_path, monk
     table.write_parquet(tmp_path / "pq")
     (tmp_path / "gz").write_bytes(gzip.compress((tmp_path / "csv").read_bytes(), 1))
     needs = []
-    monkeypatch.setattr(memory, "_require", lambda needed, *_: needs.append(needed))
+    monkeypatch.setattr(memory, "require_memory", lambda needed, *_: needs.append(needed))
     for name in ("csv", "gz", "pq"):
         memory.check_reading(tmp_path / name)
     assert needs[1] == pytest.approx(needs[0], rel=0.05)

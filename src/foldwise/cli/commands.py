@@ -194,14 +194,12 @@ def evaluate(
     from foldwise.cli.evaluation_screen import show_evaluation
     from foldwise.cli.screen import report_findings, report_line, show_json
     from foldwise.report.checks import check_page_name, write_page
-    from foldwise.study.memory import check_reading
     from foldwise.study.validate import evaluation
     from foldwise.table.options import ReadOptions
 
     deployed = _open(model, lang)
     if out is not None:
         check_page_name(out, [table])
-    check_reading(table)
     result = evaluation.evaluate(deployed, table, ReadOptions(**reading), force, **validation)
     report_findings(result.findings)
     if out is not None:

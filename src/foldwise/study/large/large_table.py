@@ -21,6 +21,7 @@ from foldwise.study.tables import Tables, read_tables
 from foldwise.table.options import ReadOptions, Roles
 from foldwise.table.read.folder import Folder
 from foldwise.table.read.sampling import chosen_rows, sample
+from foldwise.table.typing.target import UnknownClassError
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,17 @@ class LargeTable:
 
     @classmethod
     def read(
+        cls, folder: Folder, test: Any, options: ReadOptions, roles: Roles, settings: Settings
+    ) -> Self:
+        try:
+            return cls._read(folder, test, options, roles, settings)
+        except UnknownClassError as error:
+            raise InputError(
+                f"The classes of a large folder are learned from a sample, which lacks one. {error}"
+            ) from None
+
+    @classmethod
+    def _read(
         cls, folder: Folder, test: Any, options: ReadOptions, roles: Roles, settings: Settings
     ) -> Self:
         drawn, is_own_test = sample(folder, settings.seed), test is None

@@ -146,6 +146,17 @@ def read_side_columns(
     return SideColumns(list(map(divider, names)), rival, timeline)
 
 
+def side_names(
+    raw: RawTable, schema: Schema, by: tuple[str, ...], against: str | None
+) -> list[str]:
+    """The table's names for the columns that `read_side_columns` reads, and for the group."""
+    found: list[str | None] = [_find("--by", name, raw, schema.target.name) for name in by]
+    if against is not None:
+        found.append(_find("--against", against, raw, schema.target.name))
+    found += [find_column(name, raw.frame.columns) for name in (schema.time, schema.group) if name]
+    return list(dict.fromkeys(filter(None, found)))
+
+
 def _find(flag: str, wanted: str, raw: RawTable, target: str) -> str:
     if (name := find_column(str(wanted), raw.frame.columns)) is None:
         hint = suggestion(str(wanted), raw.frame.columns)

@@ -12,13 +12,11 @@ from foldwise.metrics.rows import ScoredRows
 from foldwise.model.card_view import CardView, card_view
 from foldwise.model.deployed import DeployedModel, Promise
 from foldwise.study.assess.figures import Figure, confusion, figures
-from foldwise.study.validate.columns import read_side_columns
 from foldwise.study.validate.pack import Validation, validate
 from foldwise.study.validate.rates import Tested
+from foldwise.study.validate.scored_table import score_table
 from foldwise.study.validate.segments import Segment
-from foldwise.table.match.matching import match_table
 from foldwise.table.options import ReadOptions
-from foldwise.table.read.reading import read_table
 from foldwise.table.schema import Label
 
 # "unclear": worse than the promised range, but this table's own interval still reaches it.
@@ -58,11 +56,9 @@ def evaluate(
     by: tuple[str, ...] = (),
     against: str | None = None,
 ) -> Evaluation:
-    raw = read_table(source, options, model.schema)
-    data = match_table(raw, model.schema, options, target=True, force=force)
-    side = read_side_columns(raw, data.rows, model.schema, options, by, against)
+    scored = score_table(model, source, options, force, by, against)
+    data, outputs, rule, target = scored.data, scored.outputs, model.rule, model.schema.target
     assert data.y is not None
-    outputs, rule, target = model.outputs(data.X), model.rule, model.schema.target
     design: dict[str, Any] = {"weights": data.weights, "groups": data.groups}
     if rule is None:
         rows = ScoredRows(data.y, values=outputs[:, 0], **design)
@@ -77,14 +73,15 @@ def evaluate(
         )
     test = figures(rows, seed=0)
     tested, fitted = Tested(rows, rows, 0.95), model.profile.period if model.profile else None
-    pack = validate(model, tested, data.X, [np.arange(len(data.y))], [fitted], side, seed=0)
+    folds = [np.arange(len(data.y))]
+    pack = validate(model, tested, data.X, folds, [fitted], scored.side, 0, scored.sampled)
     verdicts = {
         name: verdict
         for name, figure in test.items()
         if name in model.promised and (verdict := _verdict(name, figure, model.promised[name]))
     }
     return Evaluation(
-        table=raw.name,
+        table=scored.name,
         rows=len(data.y),
         weight=None if data.weights is None else model.schema.weight,
         target=target.name,

@@ -49,8 +49,12 @@ def validate(
     fitted: list[tuple[str, str] | None],
     side: SideColumns,
     seed: int,
+    sampled: Indices | None = None,
 ) -> Pack:
-    """`folds` are the tested rows of `X`, and `fitted` the times that each one's model learned."""
+    """`folds` are the tested rows of a table, and `fitted` the times that each one's model learned.
+
+    `X` has the table's `sampled` rows, or else all.
+    """
     rows = np.concatenate(folds)
     numbers = np.repeat(np.arange(len(folds)), list(map(len, folds)))
     if (weights := tested.scored.weights) is not None and not (kept := weights > 0).all():
@@ -66,7 +70,11 @@ def validate(
         pairs = zip(fitted, folds, strict=True)
         splits = [TimeSplit(span, timeline.span(fold), len(fold)) for span, fold in pairs]
     segments = measure_segments(tested, [each.divide(rows) for each in side.by], swaps, seed)
-    weak = weak_segments(tested, X, rows, model.schema.features, model.lang)
+    known, places = tested, rows
+    if sampled is not None:
+        inside = np.isin(rows, sampled)
+        known, places = tested.take(inside), np.searchsorted(sampled, rows[inside])
+    weak = weak_segments(known, X, places, model.schema.features, model.lang) if len(known) else []
     findings = list(segment_findings(segments))
     if against is not None and is_behind(against):
         findings.append(finding("validation.behind-present", "warning", against.column))

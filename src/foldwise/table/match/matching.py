@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
+from foldwise.arrays import Indices
 from foldwise.core.findings import Finding, finding
 from foldwise.errors import InputError, listing, suggestion
 from foldwise.table.match.guards import ColumnStats, find_changes
@@ -46,6 +47,7 @@ class Matcher:
         self._formats = {column.name: column for column in schema.columns}
         self._findings: dict[tuple[str, str | None], Finding] = {}
         self._table, self.rows_read = "", 0
+        self._unlabelled: tuple[int, int] | None = None  # How many, and the line of the first.
 
     def read(self, raw: RawTable) -> Dataset:
         """The batch as arrays. Its findings are kept for `verdict`."""
@@ -58,8 +60,9 @@ class Matcher:
         if self._target:
             outcome, notes = match_target(cells[schema.target.name], raw, schema.target, parser)
             rows, y, unlabelled = labelled_rows(raw, schema.target, outcome)
-            self._keep([*notes, *unlabelled])
+            self._keep(notes)
             if unlabelled:
+                self._count_unlabelled(raw, rows)
                 raw = raw.select_rows(rows)
                 cells, parser = self._open(raw, names)
         values = []
@@ -93,6 +96,13 @@ class Matcher:
         if not force:
             refuse_serious(findings, self._table)
         return (*self._findings.values(), *findings)
+
+    def _count_unlabelled(self, raw: RawTable, labelled: Indices) -> None:
+        lines, name = np.delete(raw.lines, labelled), self._schema.target.name
+        count, line = self._unlabelled or (0, int(lines[0]))
+        self._unlabelled = count, line = count + len(lines), line
+        note = finding("table.no-target", "warning", name, count=count, line=line)
+        self._findings[note.code, name] = note
 
     def _find_columns(self, raw: RawTable) -> dict[str, str]:
         """The table's own name for each column of the schema that it has."""

@@ -44,9 +44,12 @@ class RandomShare:
         return uniform(batch.lines + part.start, self.seed) < self.share
 
 
+def sample_share(folder: Folder) -> float:
+    return min(SAMPLE_ROWS, SAMPLE_CELLS * folder.rows // folder.cells) / folder.rows
+
+
 def sample(folder: Folder, seed: int = 0) -> RawTable:
-    size = min(SAMPLE_ROWS, SAMPLE_CELLS * folder.rows // folder.cells)
-    return chosen_rows(folder, RandomShare(size / folder.rows, seed))
+    return chosen_rows(folder, RandomShare(sample_share(folder), seed))
 
 
 def chosen_rows(folder: Folder, choice: Choice) -> RawTable:

@@ -82,6 +82,10 @@ def learn_target(
     return target, level_positions(cells, levels, (), yes_no).values, typed.findings
 
 
+class UnknownClassError(InputError):
+    """A row's outcome is none of the classes that were learned."""
+
+
 def match_target(
     cells: Cells, raw: RawTable, target: Target, parser: TableParser
 ) -> tuple[pl.Series, list[Finding]]:
@@ -95,7 +99,7 @@ def match_target(
     keys = zip(parsed.unreadable, keys_of(parsed.unreadable), strict=True)
     unknown = [text for text, key in keys if not (target.number and key in MISSING_WORDS)]
     if unknown:
-        raise InputError(
+        raise UnknownClassError(
             f'{raw.name}, {raw.place(cells.first_row(unknown[0]))}: the target "{cells.name}" has '
             f"{examples(unknown, 8)}, but the model knows "
             f"{listing(level.name for level in target.levels)}. "
