@@ -60,6 +60,5 @@ def footprint(work, peak, data_bytes, at_most):
     """A row for peak memory as a multiple of the data's size."""
     ratio = peak / data_bytes
     sizes = f"{peak / 2**20:,.0f} MiB", f"{data_bytes / 2**20:,.0f} MiB"
-    return Row(
-        work, "the float64 input", *sizes, f"{ratio:.2f}×", f"≤ {at_most:g}×", ratio <= at_most
-    )
+    target, met = ("", None) if at_most is None else (f"≤ {at_most:g}×", ratio <= at_most)
+    return Row(work, "the float64 input", *sizes, f"{ratio:.2f}×", target, met)

@@ -1,0 +1,101 @@
+"""Fits by passes over Parquet files: beside dask-glm, and on one and two Dask workers."""
+
+import pickle
+import tempfile
+import time
+import warnings
+from pathlib import Path
+from statistics import median
+from unittest.mock import patch
+
+import dask.dataframe
+import numpy as np
+import polars as pl
+from dask_glm.algorithms import newton
+from distributed import Client, LocalCluster
+
+import foldwise
+from benchmarks.harness import Row, duration, speedup
+from benchmarks.suites.folder import FILE_ROWS, write_folder
+from benchmarks.suites.scale import COLUMNS, write_table
+from foldwise.study.large import file_passes
+
+NAMES = [f"x{number}" for number in range(COLUMNS)]
+
+
+def timed(function, *arguments, **options):
+    start = time.perf_counter()
+    answer = function(*arguments, **options)
+    return time.perf_counter() - start, answer
+
+
+def by_dask_glm(folder):
+    """It too reads the files for each step. Its `newton` has no penalty."""
+    table = dask.dataframe.read_parquet(folder).assign(one=1.0)
+    lengths = [FILE_ROWS] * table.npartitions
+    X, y = (each.to_dask_array(lengths) for each in (table[[*NAMES, "one"]], table["y"]))
+    return np.asarray(newton(X, y, tol=1e-6))[:-1]
+
+
+def against_peers(folder, test):
+    options = {"model": "logistic", "param": {"alpha": 1}, "test": test}
+    seconds, study = timed(foldwise.fit, folder, "y", **options)
+    model, table = study.model._deployed, pl.read_parquet(folder)
+    X, own = table[NAMES].to_numpy(order="c"), np.array(model.form.scores.weights[0])
+    whole = foldwise.LogisticRegression(C=1, tol=1e-12).fit(model.encoding.transform(X), table["y"])
+    gap, work = np.abs(own - whole.coef_[0]).max(), f"A logistic study, {len(X):,} × {COLUMNS}"
+    yield Row(f"{work}, coefficients", "in memory", "", "", f"{gap:.1e}", "≤ 1e-6", gap <= 1e-6)
+    other, theirs = timed(by_dask_glm, folder)
+    assert np.allclose(own, theirs, atol=0.01)  # Ours are for columns scaled by the sample.
+    yield speedup(work, "one fit of dask-glm", seconds, other)
+
+
+def on_workers(folder, count, model):
+    """The study's seconds, each summing pass's seconds and bytes, and a round trip's seconds."""
+    passes, over_files = [], file_passes._over_files
+
+    def recorded(job, *arguments):
+        seconds, sums = timed(over_files, job, *arguments)
+        if isinstance(job, file_passes._Job):
+            passes.append((seconds, len(pickle.dumps(job)), len(pickle.dumps(sums[0]))))
+        return sums
+
+    one_core = {"threads_per_worker": 1, "env": {"POLARS_MAX_THREADS": "1"}}
+    with (
+        LocalCluster(n_workers=count, host="127.0.0.1", dashboard_address=None, **one_core) as own,
+        Client(own) as client,
+        patch.object(file_passes, "_over_files", recorded),
+    ):
+        seconds = timed(foldwise.fit, folder, "y", model=model)[0]
+
+        def histograms():
+            shapes = [(COLUMNS, 256, 2)] * count
+            return client.gather(client.map(np.ones, shapes, pure=False))
+
+        return seconds, passes, median(timed(histograms)[0] for _ in range(100))
+
+
+def per_pass(model, rows, workers, seconds, passes):
+    each, sent, returned = np.median(passes, axis=0)
+    work = f"`{model}`, {rows:,} rows, {workers} workers: {len(passes)} passes"
+    result = f"{duration(each)} a pass; {sent:,.0f} bytes out, {returned:,.0f} back for each file"
+    return Row(work, "", duration(seconds), "", result)
+
+
+def run(scale):
+    warnings.simplefilter("ignore", foldwise.FoldwiseWarning)
+    files = max(round(30 * scale), 4)
+    rows = files * FILE_ROWS
+    with tempfile.TemporaryDirectory() as name:
+        write_table(test := Path(name, "test.parquet"), 20_000, seed=99)
+        foldwise.fit(test, "y", model="logistic,additive")  # Loads the kernels.
+        yield from against_peers(write_folder(Path(name, "small"), 4), test)
+
+        folder = write_folder(Path(name, "large"), files)
+        size = sum(path.stat().st_size for path in folder.iterdir())
+        yield Row("The files", "", f"{size / rows:.0f} bytes a row", "", "")
+        one, two = (on_workers(folder, count, "logistic") for count in (1, 2))
+        yield speedup(f"A logistic study, {rows:,} rows, two workers", "one", two[0], one[0], 1.6)
+        yield per_pass("logistic", rows, 2, *two[:2])
+        yield per_pass("additive", rows, 2, *on_workers(folder, 2, "additive")[:2])
+        yield Row("A histogram from each of two workers", "", duration(two[2]), "", "")
