@@ -28,6 +28,7 @@ def examples(page):
 
 @pytest.mark.filterwarnings("ignore::foldwise.FoldwiseWarning")
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+@pytest.mark.slow
 def test_examples_run(page, tmp_path, monkeypatch, capfd):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

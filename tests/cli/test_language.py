@@ -46,6 +46,7 @@ def english(words):
         "predict {model} {table} --set plan=mon",
     ],
 )
+@pytest.mark.slow
 def test_a_command_speaks_chinese_and_ends_as_in_english(command, table, model, call):
     arguments = [word.format(table=table, model=model) for word in call.split()]
     ending = command(*arguments, "--lang", "zh")

@@ -133,5 +133,6 @@ def test_a_curve_too_steep_for_a_float_is_not_exported(dialect):
 
 
 @pytest.mark.parametrize("path", sorted(CURRENT.glob("*.json")), ids=name_of)
+@pytest.mark.slow
 def test_a_mutated_file_is_refused_or_harmless(path):
     assert fuzz(path, range(50)) > 15

@@ -34,6 +34,7 @@ def entered(column, cell):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("case", READABLE + OPAQUE)
+@pytest.mark.slow
 def test_the_form_equals_predict(opened, case):
     model = model_of(case)
     deployed, rows = model._deployed, awkward_rows(model, lambda x: math.nextafter(x, math.inf))

@@ -117,6 +117,7 @@ def test_a_cluster_gives_the_results_of_threads(scheduler, estimator, grid):
             np.testing.assert_array_equal(local[key], remote[key])
 
 
+@pytest.mark.slow
 def test_the_command_fits_and_scores_a_folder_on_the_cluster(scheduler, tmp_path):
     months = tmp_path / "months"
     months.mkdir()

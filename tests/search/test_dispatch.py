@@ -109,6 +109,7 @@ except KeyboardInterrupt:
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 @pytest.mark.parametrize("arguments", ["0 5", "1 10", "2 5"], ids=["fold", "refit", "processes"])
+@pytest.mark.slow
 def test_ctrl_c_stops_an_estimator_that_is_stuck_in_c(arguments):
     command = [sys.executable, "-c", STUCK, *arguments.split()]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as search:

@@ -34,6 +34,7 @@ def assert_keeps_the_rule(found, rule, slack=0.0):
 
 
 @pytest.mark.parametrize("model", CLASSIFIERS)
+@pytest.mark.slow
 def test_every_family_under_every_rule(model):
     fresh, covered = customers(5_000, seed=99), []
     for seed, rule in enumerate(RULES):

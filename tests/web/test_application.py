@@ -71,6 +71,7 @@ def test_a_cancelled_fit_leaves_no_run(client, tmp_path):
     assert [path.name for path in (tmp_path / "runs").iterdir()] == ["tables"]
 
 
+@pytest.mark.slow
 def test_the_whole_job_in_a_browser(browser, tmp_path, capfd, monkeypatch):
     table, folder, errors = tmp_path / "客户 &b.csv", tmp_path / "runs", []
     customers().rename({"city": "<img src=x>"}).write_csv(table)

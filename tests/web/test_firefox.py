@@ -30,6 +30,7 @@ def firefox(tmp_path):
         yield browser
 
 
+@pytest.mark.slow
 def test_the_whole_job(firefox, tmp_path):
     from selenium.webdriver import ActionChains, Keys
     from selenium.webdriver.support.wait import WebDriverWait
