@@ -48,8 +48,9 @@ def main():
         print(f"\n## {name}\n\n| Work | Against | foldwise | Theirs | Result | Target |")
         print("|---|---|--:|--:|--:|---|")
         for row in import_module(f"benchmarks.suites.{name}").run(arguments.scale):
-            missed += row.met is False
-            target = row.target + (", missed" if row.met is False else "")
+            is_missed = row.met is not None and not row.met  # It may be NumPy's bool.
+            missed += is_missed
+            target = row.target + (", missed" if is_missed else "")
             cells = row.work, row.against, row.ours, row.theirs, row.result, target
             print(f"| {' | '.join(cells)} |", flush=True)
     return 1 if missed else 0

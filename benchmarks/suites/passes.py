@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 from unittest.mock import patch
 
-import dask.dataframe
+import dask.array
 import numpy as np
 import polars as pl
 from dask_glm.algorithms import newton
@@ -31,10 +31,15 @@ def timed(function, *arguments, **options):
 
 def by_dask_glm(folder):
     """It too reads the files for each step. Its `newton` has no penalty."""
-    table = dask.dataframe.read_parquet(folder).assign(one=1.0)
-    lengths = [FILE_ROWS] * table.npartitions
-    X, y = (each.to_dask_array(lengths) for each in (table[[*NAMES, "one"]], table["y"]))
-    return np.asarray(newton(X, y, tol=1e-6))[:-1]
+
+    def read(path):
+        table = pl.read_parquet(path).select(*NAMES, pl.lit(1.0), "y")
+        return table.to_numpy(order="c")
+
+    files = map(dask.delayed(read), sorted(folder.iterdir()))
+    shape = FILE_ROWS, COLUMNS + 2
+    table = dask.array.concatenate([dask.array.from_delayed(each, shape, float) for each in files])
+    return np.asarray(newton(table[:, :-1], table[:, -1], tol=1e-6))[:-1]
 
 
 def against_peers(folder, test):
