@@ -14,6 +14,7 @@ from foldwise.families.base.passes import Batch
 from foldwise.model.prediction import UNKNOWN_CELLS
 from foldwise.runtime.blas import serial_blas
 from foldwise.runtime.cluster import map_shared
+from foldwise.runtime.heap import trim_heap
 from foldwise.runtime.progress import progress
 from foldwise.runtime.threads import raise_if_cancelled, resolve_jobs
 from foldwise.study.large.holding_out import HoldOut
@@ -101,6 +102,7 @@ class FilePasses:
             for some in (parts[start : start + step] for start in range(0, len(parts), step)):
                 yield from chain(*map_shared(job, some, self.training))
                 bar.advance(len(some))
+        trim_heap()  # Tuning and reading leave hundreds of megabytes there.
 
 
 @dataclass(frozen=True)
