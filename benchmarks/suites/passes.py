@@ -4,6 +4,7 @@ import pickle
 import tempfile
 import time
 import warnings
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
@@ -55,8 +56,18 @@ def against_peers(folder, test):
     yield speedup(work, "one fit of dask-glm", seconds, other)
 
 
+@contextmanager
+def workers(count):
+    one_core = {"threads_per_worker": 1, "env": {"POLARS_MAX_THREADS": "1"}}
+    with (
+        LocalCluster(n_workers=count, host="127.0.0.1", dashboard_address=None, **one_core) as own,
+        Client(own) as client,
+    ):
+        yield client
+
+
 def on_workers(folder, count, model):
-    """The study's seconds, each summing pass's seconds and bytes, and a round trip's seconds."""
+    """The study's seconds, and each summing pass's seconds and bytes."""
     passes, over_files = [], file_passes._over_files
 
     def recorded(job, *arguments):
@@ -65,24 +76,25 @@ def on_workers(folder, count, model):
             passes.append((seconds, len(pickle.dumps(job)), len(pickle.dumps(sums[0]))))
         return sums
 
-    one_core = {"threads_per_worker": 1, "env": {"POLARS_MAX_THREADS": "1"}}
-    with (
-        LocalCluster(n_workers=count, host="127.0.0.1", dashboard_address=None, **one_core) as own,
-        Client(own) as client,
-        patch.object(file_passes, "_over_files", recorded),
-    ):
-        seconds = timed(foldwise.fit, folder, "y", model=model)[0]
-
-        def histograms():
-            shapes = [(COLUMNS, 256, 2)] * count
-            return client.gather(client.map(np.ones, shapes, pure=False))
-
-        return seconds, passes, median(timed(histograms)[0] for _ in range(100))
+    with workers(count), patch.object(file_passes, "_over_files", recorded):
+        return timed(foldwise.fit, folder, "y", model=model)[0], passes
 
 
-def per_pass(model, rows, workers, seconds, passes):
+def round_trips(files):
+    """What boosting would pay for each split on a cluster, with no work done in the tasks."""
+
+    def histograms(client, tasks):
+        return client.gather(client.map(np.ones, [(COLUMNS, 256, 2)] * tasks, pure=False))
+
+    with workers(2) as client:
+        for tasks in (files, 2):
+            seconds = median(timed(histograms, client, tasks)[0] for _ in range(100))
+            yield Row(f"A histogram from each of {tasks} tasks", "", duration(seconds), "", "")
+
+
+def per_pass(model, rows, count, seconds, passes):
     each, sent, returned = np.median(passes, axis=0)
-    work = f"`{model}`, {rows:,} rows, {workers} workers: {len(passes)} passes"
+    work = f"`{model}`, {rows:,} rows, {count} workers: {len(passes)} passes"
     result = f"{duration(each)} a pass; {sent:,.0f} bytes out, {returned:,.0f} back for each file"
     return Row(work, "", duration(seconds), "", result)
 
@@ -101,6 +113,6 @@ def run(scale):
         yield Row("The files", "", f"{size / rows:.0f} bytes a row", "", "")
         one, two = (on_workers(folder, count, "logistic") for count in (1, 2))
         yield speedup(f"A logistic study, {rows:,} rows, two workers", "one", two[0], one[0], 1.6)
-        yield per_pass("logistic", rows, 2, *two[:2])
-        yield per_pass("additive", rows, 2, *on_workers(folder, 2, "additive")[:2])
-        yield Row("A histogram from each of two workers", "", duration(two[2]), "", "")
+        yield per_pass("logistic", rows, 2, *two)
+        yield per_pass("additive", rows, 2, *on_workers(folder, 2, "additive"))
+    yield from round_trips(files)

@@ -16,12 +16,14 @@ TELCO = SHARED_DATA / "tables" / "telco.csv"
 # Each `foldwise fit` is a new process, so the page's imports and templates count every time.
 WRITE_PAGE = """
 import pathlib, sys, time, msgspec
+import foldwise
 from foldwise.study.summary import Summary
 folder = pathlib.Path(sys.argv[1])
 summary = msgspec.json.decode((folder / "summary.json").read_bytes(), type=Summary)
+model = foldwise.load(folder)._deployed
 start = time.perf_counter()
 from foldwise.report.page import render_page
-(folder / "again.html").write_bytes(render_page(summary, str(folder)).encode())
+(folder / "again.html").write_bytes(render_page(summary, str(folder), model).encode())
 print(time.perf_counter() - start)
 """
 
@@ -42,10 +44,8 @@ def added_time(table):
 
 def growth(table):
     larger = pl.concat([table] * 20)
-    small, large = (
-        len(render_page(foldwise.fit(rows, "Churn", model="logistic")._outcome.summary).encode())
-        for rows in (table, larger)
-    )
+    outcomes = (foldwise.fit(rows, "Churn", model="logistic")._outcome for rows in (table, larger))
+    small, large = (len(render_page(each.summary, model=each.model).encode()) for each in outcomes)
     sizes = f"{large / 1e6:.3f} MB", f"{small / 1e6:.3f} MB"
     met = large < min(3e6, 1.02 * small)
     work, against = f"The report's size at {len(larger):,} rows", f"{len(table):,} rows"
