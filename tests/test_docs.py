@@ -44,7 +44,7 @@ def test_examples_run(page, tmp_path, monkeypatch, capfd):
 
 
 def test_links_lead_somewhere():
-    for page in [*PAGES, ROOT / "examples" / "README.md"]:
+    for page in [*PAGES, ROOT / "examples" / "README.md", ROOT / "CHANGELOG.md"]:
         prose = re.sub(r"```.*?```|`[^`\n]*`", "", read(page), flags=re.DOTALL)
         for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
             linked = page.parent / target if target else page

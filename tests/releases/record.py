@@ -18,17 +18,18 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import foldwise as fw
+from foldwise.families.registry import FAMILIES
 from tests.made_tables import bills, customers, grades
 from tests.releases.interface import flags, public_objects, signatures
 
 RELEASES = Path(__file__).parent
 _METHODS = ("predict", "predict_proba", "decision_function", "apply")
-_FAMILIES = "tree optimal-tree oblique-tree c45 logistic additive linear-svm perceptron knn svm mlp"
 
 
 def estimators():
     """Each case's estimator, target, and whether its input has a column of text."""
     depths, shallow = {"max_depth": [1, 2]}, {"max_depth": 3}
+    smooth = {"n_knots": 4, "smoothing": "auto", "pairs": [("months", "plan")]}
     scaled = make_pipeline(StandardScaler(), fw.SVC())
     own_scorer = make_scorer(fw.metrics.balanced_accuracy_score)
     return {
@@ -47,6 +48,13 @@ def estimators():
         "linear": (fw.LinearRegression(robust=True), "bill", True),
         "ridge": (fw.LinearRegression(alpha=2), "bill", False),
         "additive": (fw.AdditiveLogisticRegression(n_knots=4), "left", True),
+        "pairs": (fw.AdditiveLogisticRegression(**smooth), "left", True),
+        "additive-regressor": (fw.AdditiveRegression(**smooth), "bill", True),
+        "scorecard": (fw.ScorecardClassifier(bands={"months": [30]}), "left", True),
+        "boosting": (fw.HistGradientBoostingClassifier(max_iter=3), "grade", True),
+        "boosting-regressor": (fw.HistGradientBoostingRegressor(max_iter=3), "bill", True),
+        "forest": (fw.RandomForestClassifier(3, **shallow), "left", True),
+        "forest-regressor": (fw.RandomForestRegressor(3, **shallow), "bill", False),
         "svc": (fw.SVC(), "grade", False),
         "svc-probability": (fw.SVC(kernel="linear", probability=True), "left", False),
         "knn": (fw.KNeighborsClassifier(3, weights="distance"), "grade", False),
@@ -77,12 +85,14 @@ def studies():
 
 def models():
     small = {"mlp": {"hidden_layer_sizes": 3}, "additive": {"n_knots": 3}}
+    small |= {"boosting": {"max_iter": 3}, "forest": {"n_estimators": 3}}
     settings = {"folds": 2, "miss_cost": 2, "test": customers(30, seed=2)}
     return {
         f"model-{name}": fw.fit(
             customers(60), "left", model=name, param=small.get(name), pca=name == "svm", **settings
         ).model
-        for name in _FAMILIES.split()
+        for name in FAMILIES
+        if name != "linear"
     }
 
 
