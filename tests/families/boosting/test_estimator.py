@@ -52,9 +52,11 @@ def test_it_stops_where_scikit_learn_does(loss, scoring):
     params = {"max_leaf_nodes": 4, "learning_rate": 0.25, "n_iter_no_change": 3, "tol": 1e-3}
     watched = {"X_val": new, "y_val": target(new_score, loss), "sample_weight_val": new[:, 0] + 2}
     ours, theirs = (
-        estimator(library, loss, scoring=scoring, **params).fit(X, target(score, loss), **watched)
-        for library in (foldwise, ensemble)
+        estimator(each, loss, scoring=scoring, **params) for each in (foldwise, ensemble)
     )
+    theirs.set_params(early_stopping=True)  # Before 1.10, its "auto" ignores `X_val`.
+    for model in (ours, theirs):
+        model.fit(X, target(score, loss), **watched)
     assert 3 < ours.n_iter_ == theirs.n_iter_ < 100
     assert_allclose(ours.validation_score_, theirs.validation_score_, atol=1e-5)
     assert_allclose(ours.train_score_, theirs.train_score_, atol=1e-5)
