@@ -15,6 +15,8 @@ from tests.cli.running import finish, start
 from tests.made_tables import customers, noise
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits or fork")
+# Files may not grow past a size that the model fits in, and the report does not.
+_FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"
 
 
 def contents(folder):
@@ -60,9 +62,7 @@ sys.addaudithook(lambda event, given: event == "open" and str(given[0]).endswith
 
 @posix
 def test_a_full_disk_is_reported_and_keeps_the_folder(earlier, model, table):
-    # Files may not grow past a size that the model fits in, and the report does not.
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"
-    ending = finish(refit(table, earlier, prelude=limit))
+    ending = finish(refit(table, earlier, prelude=_FULL_DISK))
     assert ending.status == 2
     assert "could not be written" in ending.err
     assert contents(earlier) == contents(model)
@@ -198,7 +198,6 @@ _CTRL_C_IN_A_PASS = """import os, signal, foldwise.study.large.file_passes as pa
 signal.signal(signal.SIGINT, signal.default_int_handler)
 job = passes._Job.__call__
 passes._Job.__call__ = lambda *given: os.kill(os.getpid(), signal.SIGINT) or job(*given)"""
-_FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"
 
 
 @posix

@@ -21,9 +21,7 @@ def refit(fitted: Any, passes: Passes) -> Any:
     sample = fitted._encoded(*passes.sample)
     bins, n_classes = bin_table(sample, None, fitted.max_bins).bins, sample.n_classes
     del sample
-    # The bins twice while they are laid out, two numbers for each score, and the outcome.
-    size = 2 * len(bins) + 16 * len(fitted._ensemble.start) + 16
-    table = _table(fitted, passes, bins, n_classes, size)
+    table = _table(fitted, passes, bins, n_classes)
     loss, growth = fitted._loss, fitted._growth(fitted._columns, n_classes, fitted._seed)
     start = loss.best_constant(table.y, table.weights, n_classes)
     booster = Booster(table, loss, growth, start, low_memory=True)
@@ -33,7 +31,9 @@ def refit(fitted: Any, passes: Passes) -> Any:
     return fitted
 
 
-def _table(fitted: Any, passes: Passes, bins: list[Bins], n_classes: int, size: int) -> BinnedTable:
+def _table(fitted: Any, passes: Passes, bins: list[Bins], n_classes: int) -> BinnedTable:
+    # The bins twice while they are laid out, two numbers for each score, the outcome and the order.
+    size = 2 * len(bins) + 16 * len(fitted._ensemble.start) + 16
     batches, stop = passes.each(partial(_binned, fitted, bins), size), 0
     columns, y = np.empty((len(bins), passes.rows), np.uint8), np.empty(passes.rows)
     weights = None if passes.sample.weights is None else np.empty(passes.rows)
